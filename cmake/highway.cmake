@@ -1,0 +1,15 @@
+# Provides hwy::hwy: the system's, or else a pinned release built as a static library.
+find_package(hwy CONFIG QUIET)
+if(NOT hwy_FOUND)
+  include(FetchContent)
+  foreach(part CONTRIB EXAMPLES INSTALL TESTS)
+    set(HWY_ENABLE_${part} OFF CACHE BOOL "")
+  endforeach()
+  set(HWY_FORCE_STATIC_LIBS ON CACHE BOOL "")
+  FetchContent_Declare(highway
+    GIT_REPOSITORY https://github.com/google/highway.git GIT_TAG 1.2.0 GIT_SHALLOW ON SYSTEM)
+  FetchContent_MakeAvailable(highway)
+  if(NOT TARGET hwy::hwy)
+    add_library(hwy::hwy ALIAS hwy)
+  endif()
+endif()

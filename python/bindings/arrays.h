@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+#include "edgewise/view.h"
+
+namespace edgewise::python {
+
+namespace nb = nanobind;
+
+/// A view of a NumPy array or a PyTorch tensor, valid while the caller holds the object.
+/// `function` and `name` are for error messages.
+MutableView view_of(nb::handle array, std::string_view function, std::string_view name);
+
+/// From a thread count or, for a GPU, a pair of a stream and a function that makes a byte tensor.
+Context context_of(nb::handle description);
+
+std::string_view text_of(nb::handle string);
+
+}  // namespace edgewise::python

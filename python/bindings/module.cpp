@@ -1,0 +1,24 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings.h"
+#include "edgewise/error.h"
+
+NB_MODULE(_core, module) {
+  using namespace edgewise;
+  nanobind::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const TypeError& error) {
+      PyErr_SetString(PyExc_TypeError, error.what());
+    }
+  });
+  // PyTorch keeps registered operators, and so cached graphs, alive past the interpreter's end.
+  nanobind::set_leak_warnings(false);
+
+  module.def("simd_target", &simd_target);
+  module.def("default_threads", &default_threads);
+  module.def("gpu_backends", &gpu_backends);
+  python::bind_graphs(module);
+  python::bind_messages(module);
+}

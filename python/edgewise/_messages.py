@@ -1,0 +1,45 @@
+"""The aggregate and edge-map kernels as a Spec."""
+
+from typing import Any, NamedTuple
+
+from edgewise import _core
+from edgewise._arrays import Array, Framework
+from edgewise._call import Call
+
+
+class Propagate(NamedTuple):
+    """Computes weight * (lhs combine rhs) on every edge, and reduces it to the rows of `to`."""
+
+    function: str
+    #: "role:target:name" for each operand, separated by spaces. The roles are lhs, rhs and weight.
+    #: They may be followed by winners and then by the lhs, rhs and weight of the original formula.
+    slots: str
+    combine: str
+    #: With "edge" nothing is reduced, but the result may be summed over one feature axis.
+    to: str
+    reduce: str = "sum"
+    #: The second output: the winning edges as "int32" or "int64", or each group's "counts".
+    #: "ties" adds no output, and sends the gradient of a min or max to every edge that tied.
+    record: str = ""
+    #: The combine of the original formula.
+    original: str = ""
+
+    operator = "propagate"  # type: ignore[misc]
+
+    def allocate(self, call: Call, framework: Framework, like: Array) -> tuple[Array, ...]:
+        out = framework.empty(like, call.shape)
+        if not self.record or self.record == "ties":
+            return (out,)
+        if self.record == "counts":
+            return out, framework.empty(like, (call.shape[call.dim],), "int32")
+        return out, framework.empty(like, call.shape, self.record)
+
+    def launch(
+        self,
+        call: Call,
+        graph: _core.Graph,
+        operands: tuple[Array, ...],
+        outputs: tuple[Array, ...],
+        context: Any,
+    ) -> None:
+        _core.propagate(graph, self, operands, outputs, call.dim, call.fill, context)

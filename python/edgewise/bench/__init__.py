@@ -1,0 +1,1 @@
+"""`edgewise bench`: every operation on one graph, checked and timed beside the installed peers."""

@@ -1,0 +1,109 @@
+"""Checks a case's contenders against each other, then times them in turns."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from edgewise._arrays import is_tensor
+from edgewise.bench.case import Arrays, Case, Contender
+from edgewise.bench.limits import Limits
+
+
+class MismatchError(Exception):
+    pass
+
+
+@dataclass
+class Result:
+    family: str
+    operation: str
+    graph: str
+    width: int
+    backward: bool
+    ms: float
+    peers_ms: dict[str, float]
+    #: The least time that the measured bandwidth and arithmetic allow, over ours.
+    share_of_limit: float
+
+    @property
+    def speedup(self) -> float:
+        return min(self.peers_ms.values()) / self.ms
+
+
+def _as_numpy(value: Any) -> Any:
+    return value.detach().float().cpu().numpy() if is_tensor(value) else value
+
+
+def _largest(values: Any) -> float:
+    values = values.data if scipy.sparse.issparse(values) else values
+    return float(np.abs(values).max(initial=0))
+
+
+def require_close(label: str, ours: list[Any], theirs: list[Any], tolerance: float) -> None:
+    """Compares to the largest magnitude, since sums in another order differ where terms cancel."""
+    for mine, other in zip(map(_as_numpy, ours), map(_as_numpy, theirs), strict=True):
+        error = _largest(mine - other.reshape(mine.shape))
+        if not error <= tolerance * _largest(other):
+            raise MismatchError(f"{label}: the results differ by up to {error:.3g}")
+
+
+def _runner(case: Case, contender: Contender, arrays: Arrays, upstream: list[Any]) -> Callable[[], list[Any]]:
+    inputs = list(case.inputs)
+    if not case.gradients:
+        return lambda: [contender(*inputs)]
+    for position in case.gradients:
+        inputs[position] = inputs[position].detach().requires_grad_()
+    leaves = [inputs[position] for position in case.gradients]
+
+    def forward_and_backward() -> list[Any]:
+        out = contender(*inputs)
+        if not upstream:
+            upstream.append(arrays.random(*out.shape).to(out.dtype))
+        return [out, *arrays.torch.autograd.grad(out, leaves, upstream[0].view(out.shape))]
+
+    return forward_and_backward
+
+
+def measure(case: Case, arrays: Arrays, seconds: float) -> dict[str, float]:
+    """Each contender's best time in milliseconds, from about `seconds` of calls each."""
+    upstream: list[Any] = []
+    contenders = {"edgewise": case.ours, **case.peers}
+    runners = {name: _runner(case, run, arrays, upstream) for name, run in contenders.items()}
+    ours = runners["edgewise"]()
+    is_16_bit = is_tensor(ours[0]) and ours[0].element_size() == 2
+    for name in case.peers:
+        require_close(f"{case.operation} against {name}", ours, runners[name](), 3e-2 if is_16_bit else 2e-3)
+    del ours
+
+    best = dict.fromkeys(runners, float("inf"))
+    spent = dict.fromkeys(runners, 0.0)
+    # Taking turns spreads a noisy moment of the machine over all contenders.
+    turns = 3
+    for turn in range(1, turns + 1):
+        for name, run in runners.items():
+            while spent[name] == 0 or spent[name] < seconds * turn / turns:
+                if case.before is not None and name == "edgewise":
+                    case.before()
+                arrays.wait()
+                start = time.perf_counter()
+                result = run()
+                arrays.wait()
+                elapsed = time.perf_counter() - start
+                del result
+                best[name] = min(best[name], elapsed * 1e3)
+                spent[name] += elapsed
+    return best
+
+
+def result_of(
+    case: Case, family: str, graph: str, width: int, times: dict[str, float], limits: Limits
+) -> Result:
+    peers = dict(times)
+    ms = peers.pop("edgewise")
+    # Each gradient is taken to cost what the forward pass does.
+    least_ms = (1 + len(case.gradients)) * limits.least_seconds(case.bytes, case.flops) * 1e3
+    return Result(family, case.operation, graph, width, bool(case.gradients), ms, peers, least_ms / ms)

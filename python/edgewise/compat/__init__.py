@@ -1,0 +1,1 @@
+"""Drop-in replacements that keep other libraries' names, signatures and conventions."""

@@ -1,0 +1,79 @@
+#pragma once
+
+// A checked call, as the kernels see it: plain pointers, and features flattened to two axes.
+
+#include <cstddef>
+
+#include "core/numbers.h"
+#include "edgewise/groups.h"
+#include "edgewise/operators.h"
+
+namespace edgewise {
+
+/// An array of rows x heads x columns. A stride of 0 broadcasts.
+struct Table {
+  std::byte* data = nullptr;
+  const Index* index = nullptr;  ///< The row at each position; null for the position itself.
+  int64_t rows = 0;
+  int64_t row_stride = 0;
+  int64_t head_stride = 0;
+  int64_t column_stride = 0;
+  DType dtype = DType::f32;
+  bool present = false;
+
+  EW_HOST_DEVICE explicit operator bool() const { return present; }
+
+  [[nodiscard]] EW_HOST_DEVICE int64_t offset(int64_t head, int64_t column) const {
+    return (head * head_stride) + (column * column_stride);
+  }
+  [[nodiscard]] std::byte* address(int64_t row, int64_t head = 0, int64_t column = 0) const {
+    return data + (((row * row_stride) + offset(head, column)) * size_of(dtype));
+  }
+};
+
+/// weight * (lhs combine rhs).
+struct Terms {
+  Table lhs;
+  Table rhs;
+  Table weight;
+  Combine combine = Combine::copy;
+};
+
+/// The messages of `items` edges, in the order that a kernel walks them.
+struct Work {
+  int64_t items = 0;
+  int64_t heads = 1;
+  int64_t columns = 1;
+  const Index* ids = nullptr;  ///< The edge at each position; null for the position itself.
+  Terms terms;
+  Table winners;   ///< Optional: winning edge ids or, with `original`, winning values.
+  Terms original;  ///< Optional: the formula whose messages are compared with `winners`.
+  Table out;
+
+  [[nodiscard]] EW_HOST_DEVICE int64_t width() const { return heads * columns; }
+
+  /// Calls fn(table) for each input that is present.
+  template <class Self, class Fn>
+  static void for_each_input(Self& work, Fn&& fn) {
+    for (auto* table : {&work.terms.lhs, &work.terms.rhs, &work.terms.weight, &work.winners,
+                        &work.original.lhs, &work.original.rhs, &work.original.weight}) {
+      if (*table) fn(*table);
+    }
+  }
+};
+
+struct EdgeMap : Work {
+  bool sum_columns = false;
+};
+
+struct Aggregation : Work {
+  Reduce reduce = Reduce::sum;
+  int64_t groups = 0;
+  const Index* offsets = nullptr;  ///< Of each group's positions, if the items come sorted.
+  const Index* keys = nullptr;     ///< The group at each position, if they do not.
+  double fill = 0;
+  Table arg;                ///< Optional.
+  Index* counts = nullptr;  ///< Optional.
+};
+
+}  // namespace edgewise

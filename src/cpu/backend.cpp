@@ -1,0 +1,63 @@
+#include "cpu/groups.h"
+#include "cpu/kernels.h"
+#include "cpu/memory.h"
+#include "cpu/simd/simd.h"
+
+namespace edgewise {
+namespace cpu {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  [[nodiscard]] std::shared_ptr<void> allocate(Site /*site*/, int64_t bytes) const override {
+    return cpu::allocate(bytes);
+  }
+
+  void wait(Site /*site*/) const override {}
+
+  IndexSummary summarize(Site site, const RawIndex& index, Index* out) const override {
+    return cpu::summarize(index, out, site.context.threads);
+  }
+
+  void convert(Site site, const RawIndex& index, IndexRule rule, Index* out) const override {
+    cpu::convert(index, rule.size, out, site.context.threads);
+  }
+
+  void group(Site site, const Index* keys, int64_t items, int64_t size, Index* offsets,
+             Index* order) const override {
+    cpu::group(keys, items, size, offsets, order, site.context.threads);
+  }
+
+  void ungroup(Site site, const Index* offsets, int64_t size, int64_t /*items*/,
+               Index* keys) const override {
+    cpu::ungroup(offsets, size, keys, site.context.threads);
+  }
+
+  [[nodiscard]] bool prefers_unsorted(int64_t row_bytes) const override {
+    return row_bytes <= simd::kMaxKeyedBytes;
+  }
+
+  void aggregate(Site site, const Aggregation& work) const override {
+    expect_writes(work.out, work.width());
+    expect_writes(work.arg, work.width());
+    (work.offsets != nullptr ? aggregate_sorted : aggregate_unsorted)(work, site.context.threads);
+  }
+
+  void edge_map(Site site, const EdgeMap& work) const override {
+    expect_writes(work.out, work.sum_columns ? work.heads : work.width());
+    cpu::edge_map(work, site.context.threads);
+  }
+};
+
+}  // namespace
+
+const Backend& backend() {
+  static const CpuBackend kBackend;
+  return kBackend;
+}
+
+}  // namespace cpu
+
+std::string simd_target() { return cpu::simd::find_target_name(); }
+
+}  // namespace edgewise

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "cpu/kernels.h"
+#include "cpu/packing.h"
+#include "cpu/parallel.h"
+
+namespace edgewise::cpu {
+namespace {
+
+/// Calls fn(begin, items, workspace) on blocks that cover the panel's items.
+template <class Fn>
+void for_each_block(const Work& panel, const Messages& messages, int threads, const Fn& fn) {
+  parallel_ranges(threads_for(threads, cycles_for(panel.items, panel.width())), panel.items,
+                  messages.max_items(), [&](int64_t begin, int64_t end) {
+                    fn(begin, end - begin, Workspace::of_this_thread());
+                  });
+}
+
+void write_messages(const EdgeMap& panel, int threads) {
+  Messages messages(panel);
+  const Table& out = panel.out;
+  const int64_t element = size_of(out.dtype);
+  const auto form = window_on(out, panel).is_contiguous() ? messages.direct_form() : std::nullopt;
+
+  if (form == simd::Form::copy && !panel.terms.weight) {
+    auto* copy = simd::find_copy_rows();
+    return for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+      copy(messages.locate(panel.terms.lhs, begin, items, space.rows[0]), panel.width() * element,
+           items, out.address(begin), out.row_stride * element);
+    });
+  }
+
+  const int64_t heads = messages.is_weighted_by_head() ? panel.heads : 1;
+  const int64_t span = panel.width() / heads;
+  if (auto* map = form ? simd::find_map_rows(*form, out.dtype, span) : nullptr) {
+    return for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+      const simd::Block block = messages.block(begin, items, false, space);
+      for (int64_t head = 0; head < heads; ++head) {
+        map(messages.for_head(block, head), {head * span, span}, items, out.address(begin, head),
+            out.row_stride);
+      }
+    });
+  }
+
+  messages.use_stage();
+  auto* store = simd::find_store_rows(out.dtype, accumulator_of(out.dtype));
+  for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+    store(messages.evaluate(begin, items, space), window_on(out, panel), items, out.address(begin),
+          out.row_stride);
+  });
+}
+
+/// Where a head's columns take several panels, each but the last leaves its sums for the next.
+struct Carry {
+  std::byte* sums;
+  bool is_first, is_last;
+};
+
+void write_sums(const EdgeMap& panel, Carry carry, int threads) {
+  Messages messages(panel);
+  const Table& out = panel.out;
+  const DType accumulator = accumulator_of(out.dtype);
+  const int64_t element = size_of(accumulator);
+  const auto form = messages.direct_form();
+  auto* sum = form ? simd::find_sum_rows(*form, out.dtype, panel.columns) : nullptr;
+  if (sum == nullptr) {
+    messages.use_stage();
+    sum = simd::find_sum_rows(simd::Form::copy, accumulator, panel.columns);
+  }
+  const simd::DenseOps dense = simd::find_dense_ops(accumulator);
+  auto* store = simd::find_store_rows(out.dtype, accumulator);
+
+  for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+    const simd::Block block = messages.block(begin, items, false, space);
+    std::byte* sums = space.totals[0];
+    for (int64_t head = 0; head < panel.heads; ++head) {
+      sum(messages.for_head(block, head), {head * panel.columns, panel.columns}, items,
+          sums + (head * element), panel.heads);
+    }
+    if (!carry.is_first) dense.combine(Combine::add, sums, carry.sums + (begin * element), items, sums);
+    if (carry.is_last) {
+      store(sums, {panel.heads, 1, out.head_stride, 0}, items, out.address(begin), out.row_stride);
+    } else {
+      std::copy_n(sums, items * element, carry.sums + (begin * element));
+    }
+  });
+}
+
+/// The sum of no columns is zero.
+EdgeMap as_zero_fill(const EdgeMap& work) {
+  static double zero = 0;
+  EdgeMap fill;
+  fill.items = work.items;
+  fill.heads = work.heads;
+  fill.terms.lhs = {.data = reinterpret_cast<std::byte*>(&zero), .dtype = work.out.dtype, .present = true};
+  fill.out = work.out;
+  return fill;
+}
+
+}  // namespace
+
+void edge_map(const EdgeMap& work, int threads) {
+  if (work.columns == 0) return edge_map(as_zero_fill(work), threads);
+  // A result with whole rows is bound by writing them, which narrow panels would only slow.
+  Packer packer(work, /*may_narrow=*/work.sum_columns);
+  const auto carried = work.sum_columns && work.columns > packer.panel_width()
+                           ? scratch<std::byte>(work.items * size_of(accumulator_of(work.out.dtype)))
+                           : nullptr;
+  for_each_panel(work, packer.panel_width(), [&](EdgeMap& panel, int64_t column) {
+    packer.pack(panel, threads);
+    if (work.sum_columns) {
+      write_sums(panel, {carried.get(), column == 0, column + panel.columns == work.columns}, threads);
+    } else {
+      write_messages(panel, threads);
+    }
+  });
+}
+
+}  // namespace edgewise::cpu

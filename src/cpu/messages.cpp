@@ -1,0 +1,177 @@
+#include "cpu/messages.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace edgewise::cpu {
+
+using simd::Form;
+
+Workspace& Workspace::of_this_thread() {
+  thread_local const auto kSpace = std::make_unique<Workspace>();
+  return *kSpace;
+}
+
+Messages::Messages(const Work& work)
+    : work_(work),
+      accumulator_(accumulator_of(work.terms.lhs.dtype)),
+      dense_(simd::find_dense_ops(work.terms.lhs.dtype)) {}
+
+bool Messages::is_scalar(const Table& table) const {
+  return !table || table.column_stride == 0 || work_.columns == 1;
+}
+
+std::optional<Form> Messages::direct_form() const {
+  const Terms& terms = work_.terms;
+  const Terms& original = work_.original;
+  bool readable = is_scalar(original.weight);
+  Work::for_each_input(work_, [&](const Table& table) {
+    const bool is_weight = &table == &terms.weight || &table == &original.weight;
+    readable = readable && ((is_weight && is_scalar(table)) ||
+                            (window_on(table, work_).is_contiguous() &&
+                             size_of(table.dtype) == size_of(terms.lhs.dtype)));
+  });
+  // A walk for each head does not pay for less than a vector of columns.
+  if (!readable || (is_weighted_by_head() && work_.columns < 8)) return {};
+
+  const auto pick = [&](std::optional<Form> copy, std::optional<Form> add, std::optional<Form> mul) {
+    if (terms.combine == Combine::copy) return copy;
+    if (terms.combine == Combine::add) return add;
+    return terms.combine == Combine::mul ? mul : std::nullopt;
+  };
+  if (!is_scalar(terms.weight)) {
+    return work_.winners ? std::nullopt : pick({}, Form::add_times_row, Form::mul_times_row);
+  }
+  if (!work_.winners) return pick(Form::copy, Form::add, Form::mul);
+  if (!original.lhs) return pick(Form::winning_copy, {}, Form::winning_mul);
+  if (original.combine == Combine::add) return pick(Form::tied_copy, {}, {});
+  return original.combine == Combine::mul ? pick({}, {}, Form::tied_mul) : std::nullopt;
+}
+
+bool Messages::is_weighted_by_head() const {
+  const auto varies = [&](const Table& weight) { return is_scalar(weight) && weight.head_stride != 0; };
+  return !staged_ && work_.heads > 1 && (varies(work_.terms.weight) || varies(work_.original.weight));
+}
+
+int64_t Messages::max_items() const {
+  const int64_t staged_bytes = (staged_ ? work_.width() : work_.heads) * size_of(accumulator_);
+  // Tiles take turns on a block, so its rows should still be in cache for the next tile.
+  constexpr int64_t kBlockBytes = 64 << 10;
+  const int64_t row_bytes = work_.width() * size_of(dtype());
+  return std::min({kMaxBlockItems, kStageBytes / staged_bytes, kBlockBytes / row_bytes});
+}
+
+simd::RowPointers Messages::locate(const Table& table, int64_t begin, int64_t items,
+                                   Workspace::RowList& rows) const {
+  if (!table) return nullptr;
+  const int64_t known = std::min(items + simd::kLookahead, work_.items - begin);
+  const bool indexed = table.index != nullptr;
+  locate_(table.address(indexed ? 0 : begin), table.row_stride * size_of(table.dtype),
+          indexed ? table.index + begin : nullptr, known, rows);
+  std::fill(rows + known, rows + items + simd::kLookahead, table.data);
+  return rows;
+}
+
+const std::byte* Messages::load(const Table& table, simd::Window window, DType dense, int64_t begin,
+                                int64_t items, Workspace& space, std::byte* buffer) const {
+  const bool is_dense = table.index == nullptr && table.row_stride == window.width() && window.is_contiguous();
+  if (is_dense && table.dtype == dense) return table.address(begin);
+  simd::find_load_rows(table.dtype, dense)(locate(table, begin, items, space.rows[0]), window, items,
+                                           buffer);
+  return buffer;
+}
+
+simd::Scalars Messages::ones() const {
+  static constexpr float kFloat = 1;
+  static constexpr double kDouble = 1;
+  const void* one = accumulator_ == DType::f32 ? static_cast<const void*>(&kFloat) : &kDouble;
+  return {static_cast<const std::byte*>(one), 0};
+}
+
+simd::Scalars Messages::weights(const Table& table, int64_t begin, int64_t items, Workspace& space,
+                                std::byte* buffer) const {
+  if (!table || !is_scalar(table)) return ones();
+  const simd::Window window{table.head_stride == 0 ? 1 : work_.heads, 1, table.head_stride, 0};
+  return {load(table, window, accumulator_, begin, items, space, buffer), window.heads};
+}
+
+const Index* Messages::ids(int64_t begin, int64_t items, Workspace& space) const {
+  // The id after the block's last is read as the first of an empty run.
+  if (work_.ids == nullptr) {
+    std::iota(space.ids, space.ids + items + 1, static_cast<Index>(begin));
+  } else if (begin + items < work_.items) {
+    return work_.ids + begin;
+  } else {
+    std::copy_n(work_.ids + begin, items, space.ids);
+  }
+  return space.ids;
+}
+
+simd::Block Messages::block(int64_t begin, int64_t items, bool with_ids, Workspace& space) const {
+  simd::Block block{};
+  if (items == 0) {
+    // Nothing is read but the first id, and there may be no rows to point at.
+  } else if (staged_) {
+    const std::byte* dense = evaluate(begin, items, space);
+    locate_(dense, work_.width() * size_of(accumulator_), nullptr, items, space.rows[0]);
+    std::fill_n(space.rows[0] + items, simd::kLookahead, dense);
+    block.lhs = space.rows[0];
+    block.weight = ones();
+  } else {
+    block.weight = weights(work_.terms.weight, begin, items, space, space.stage[0]);
+    block.original_weight = weights(work_.original.weight, begin, items, space, space.stage[1]);
+    block.lhs = locate(work_.terms.lhs, begin, items, space.rows[0]);
+    block.rhs = locate(work_.terms.rhs, begin, items, space.rows[1]);
+    if (!is_scalar(work_.terms.weight)) {
+      block.third = locate(work_.terms.weight, begin, items, space.rows[2]);
+    }
+    block.winners = locate(work_.winners, begin, items, space.rows[3]);
+    block.original_lhs = locate(work_.original.lhs, begin, items, space.rows[4]);
+    block.original_rhs = locate(work_.original.rhs, begin, items, space.rows[5]);
+  }
+  if (with_ids || work_.winners) block.ids = ids(begin, items, space);
+  return block;
+}
+
+simd::Block Messages::for_head(simd::Block block, int64_t head) const {
+  for (simd::Scalars* scalars : {&block.weight, &block.original_weight}) {
+    if (scalars->stride > 1) scalars->data += head * size_of(accumulator_);
+  }
+  return block;
+}
+
+const std::byte* Messages::evaluate(const Terms& terms, int64_t begin, int64_t items,
+                                    Workspace& space, std::byte* buffer) const {
+  const auto load_panel = [&](const Table& table, std::byte* to) {
+    return load(table, window_on(table, work_), accumulator_, begin, items, space, to);
+  };
+  const std::byte* values = load_panel(terms.lhs, buffer);
+  for (const auto& [table, combine] :
+       {std::pair(&terms.rhs, terms.combine), std::pair(&terms.weight, Combine::mul)}) {
+    if (!*table) continue;
+    dense_.combine(combine, values, load_panel(*table, space.stage[2]), items * work_.width(), buffer);
+    values = buffer;
+  }
+  return values;
+}
+
+const std::byte* Messages::evaluate(int64_t begin, int64_t items, Workspace& space) const {
+  std::byte* buffer = space.stage[0];
+  const std::byte* values = evaluate(work_.terms, begin, items, space, buffer);
+  if (!work_.winners) return values;
+
+  const auto load_winners = [&](DType dense) {
+    return load(work_.winners, window_on(work_.winners, work_), dense, begin, items, space,
+                space.stage[2]);
+  };
+  if (work_.original.lhs) {
+    const std::byte* rivals = evaluate(work_.original, begin, items, space, space.stage[1]);
+    dense_.keep_ties(values, rivals, load_winners(accumulator_), items * work_.width(), buffer);
+  } else {
+    dense_.keep_winners(values, load_winners(arg_type_of(accumulator_)), ids(begin, items, space),
+                        items, work_.width(), buffer);
+  }
+  return buffer;
+}
+
+}  // namespace edgewise::cpu

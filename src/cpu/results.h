@@ -1,0 +1,49 @@
+#pragma once
+
+#include "cpu/messages.h"
+
+namespace edgewise::cpu {
+
+/// Rows of totals for one panel, in memory of their own.
+class TotalsBuffer {
+ public:
+  TotalsBuffer(const Aggregation& work, int64_t rows);
+
+  [[nodiscard]] simd::Totals at(int64_t row) const;
+
+ private:
+  int64_t width_;
+  int64_t row_bytes_;
+  std::shared_ptr<std::byte[]> values_;
+  std::shared_ptr<std::byte[]> args_;
+};
+
+/// Turns the totals of one panel into an aggregation's outputs.
+class Results {
+ public:
+  explicit Results(const Aggregation& work);
+
+  [[nodiscard]] simd::Reducer reducer() const { return {work_.reduce, work_.arg.present}; }
+  [[nodiscard]] const simd::TotalOps& ops() const { return ops_; }
+
+  /// Whether write() needs the size of each group.
+  [[nodiscard]] bool needs_counts() const { return needs_counts_; }
+
+  /// The most groups that a place can hold.
+  [[nodiscard]] int64_t max_groups() const;
+  /// Where to total the groups from `first` on: in the outputs themselves if their types allow.
+  [[nodiscard]] simd::Totals place_for(int64_t first, Workspace& space) const;
+
+  /// Finishes the totals, and stores those that are not in place.
+  void write(simd::Totals totals, int64_t first, int64_t groups, const Index* counts) const;
+
+ private:
+  [[nodiscard]] bool holds_totals(const Table& table, DType dtype) const;
+
+  const Aggregation& work_;
+  DType accumulator_;
+  simd::TotalOps ops_;
+  bool needs_counts_;
+};
+
+}  // namespace edgewise::cpu

@@ -1,0 +1,155 @@
+#pragma once
+
+// The inner loops of the CPU backend, each over one small block of rows. They are compiled for
+// every SIMD target; a find_ function returns the best one for this machine. Everything above them
+// is compiled once, for any element type.
+
+#include <cstddef>
+
+#include "core/backend.h"
+#include "core/work.h"
+
+namespace edgewise::cpu::simd {
+
+using RowPointers = const std::byte* const*;
+
+/// Row pointers run this far past a block's end, for prefetching.
+inline constexpr int kLookahead = 8;
+/// The accumulators of one tile, which stay in registers.
+inline constexpr int kTileBytes = 256;
+
+/// The messages that have a loop of their own. All others are first staged in a buffer.
+enum class Form : std::uint8_t {
+  copy,           ///< weight * lhs
+  add,            ///< weight * (lhs + rhs)
+  mul,            ///< weight * (lhs * rhs)
+  add_times_row,  ///< third * (lhs + rhs)
+  mul_times_row,  ///< third * (lhs * rhs)
+  winning_copy,   ///< `copy` where winners == id
+  winning_mul,    ///< `mul` where winners == id
+  tied_copy,      ///< `copy` where winners == the original `add`
+  tied_mul,       ///< `mul` where winners == the original `mul`
+};
+
+/// One accumulator for each item.
+struct Scalars {
+  const std::byte* data;
+  int64_t stride;
+};
+
+/// The inputs of a block of messages. Rows are contiguous.
+struct Block {
+  RowPointers lhs, rhs, third, winners, original_lhs, original_rhs;
+  Scalars weight, original_weight;
+  const Index* ids;
+};
+
+struct Columns {
+  int64_t begin;
+  int64_t count;
+};
+
+/// Rows of accumulators and, for a min or max with arg, of integers as wide.
+struct Totals {
+  std::byte* values;
+  std::byte* args;
+  int64_t pitch;  ///< In elements, of `values`.
+  int64_t arg_pitch;
+};
+
+/// Run r covers the block's items from bounds[r] - bounds[0] to bounds[r + 1] - bounds[0].
+struct Runs {
+  const Index* bounds;
+  int64_t count;
+  bool resume;  ///< Start from the totals, not from the identity.
+};
+
+struct Reducer {
+  Reduce reduce;
+  bool with_arg;
+};
+
+/// Reduces run r into row r of the totals, for one tile of columns.
+using ReduceRuns = void(const Block&, Columns, Runs, Totals);
+/// Null if there is no such loop. A copy of accumulators always has one.
+ReduceRuns* find_reduce_runs(Form form, DType dtype, Reducer reducer, int64_t columns);
+
+/// Reduces each copied item i into row keys[i] of the totals. Keys run kLookahead past `items`.
+using ReduceByKey = void(const Block&, Columns, const Index* keys, int64_t items, Totals);
+inline constexpr int kMaxKeyedBytes = 64;
+ReduceByKey* find_reduce_by_key(DType accumulator, Reducer reducer, int64_t columns);
+
+/// Flat operations on totals.
+struct TotalOps {
+  /// Sets the identity, and no arg.
+  void (*reset)(Totals, int64_t count);
+  /// Reduces later totals into earlier ones.
+  void (*merge)(Totals earlier, Totals later, int64_t count);
+  /// Divides a mean, and gives empty rows `fill` and the arg `none`.
+  void (*finish)(Totals, int64_t rows, int64_t width, const Index* counts, bool mean, double fill,
+                 int64_t none);
+};
+TotalOps find_total_ops(DType accumulator, Reducer reducer);
+
+/// Writes each message to a contiguous row of its own type.
+using MapRows = void(const Block&, Columns, int64_t items, std::byte* out, int64_t pitch);
+/// Null if there is no such loop.
+MapRows* find_map_rows(Form form, DType dtype, int64_t columns);
+
+/// Writes the sum of each message's columns to one accumulator.
+using SumRows = void(const Block&, Columns, int64_t items, std::byte* out, int64_t pitch);
+/// Null if there is no such loop. A copy of accumulators always has one.
+SumRows* find_sum_rows(Form form, DType dtype, int64_t columns);
+
+/// The part of each row that a transfer covers.
+struct Window {
+  int64_t heads, columns;
+  int64_t head_stride, column_stride;
+
+  [[nodiscard]] int64_t width() const { return heads * columns; }
+  [[nodiscard]] bool is_contiguous() const {
+    return (columns == 1 || column_stride == 1) && (heads == 1 || head_stride == columns);
+  }
+};
+
+/// Converts rows to a dense block.
+using LoadRows = void(RowPointers rows, Window, int64_t items, std::byte* dense);
+/// Converts a dense block to evenly spaced rows.
+using StoreRows = void(const std::byte* dense, Window, int64_t items, std::byte* rows,
+                       int64_t row_stride);
+/// `dense` is the accumulator of `stored`, or else both are index types.
+LoadRows* find_load_rows(DType stored, DType dense);
+StoreRows* find_store_rows(DType stored, DType dense);
+
+/// Copies contiguous rows bit for bit.
+using CopyRows = void(RowPointers rows, int64_t bytes, int64_t items, std::byte* out,
+                      int64_t pitch_bytes);
+CopyRows* find_copy_rows();
+
+/// rows[i] = base + (index ? index[i] : i) * pitch_bytes.
+using Locate = void(const std::byte* base, int64_t pitch_bytes, const Index* index, int64_t items,
+                    const std::byte** rows);
+Locate* find_locate();
+
+/// Operations on dense blocks of accumulators. `out` may be the first input.
+struct DenseOps {
+  void (*combine)(Combine, const std::byte* a, const std::byte* b, int64_t count, std::byte* out);
+  /// Zeroes each value whose arg is not its row's id.
+  void (*keep_winners)(const std::byte* values, const std::byte* args, const Index* ids,
+                       int64_t items, int64_t width, std::byte* out);
+  /// Zeroes each value whose message, rounded to the stored type, did not tie for the result.
+  void (*keep_ties)(const std::byte* values, const std::byte* messages, const std::byte* results,
+                    int64_t count, std::byte* out);
+};
+DenseOps find_dense_ops(DType stored);
+
+/// Adds strided indices to a summary and, if `out` is given, narrows them into it.
+using Summarize = void(const void* index, int64_t stride, int64_t count, Index* out, IndexSummary&);
+Summarize* find_summarize(DType dtype);
+
+using Equal = bool(const void* index, int64_t stride, int64_t count, const Index* known);
+Equal* find_equal(DType dtype);
+
+const char* find_target_name();
+
+}  // namespace edgewise::cpu::simd

@@ -1,0 +1,110 @@
+// Totals in memory: reducing unsorted items into them, merging and finishing them.
+
+#include "cpu/simd/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/totals.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace edgewise::cpu::simd::HWY_NAMESPACE {
+namespace {
+
+template <class Acc, class Reducer, int kHalf>
+HWY_FLATTEN void reduce_by_key(const Block& block, Columns columns, const Index* keys,
+                               int64_t items, Totals totals) {
+  const Weighted<Acc, CopyOp> source(block, columns.begin);
+  const Index* ids = block.ids;
+  Tile<Acc, kHalf, Reducer> tile(columns.count);
+  for (int64_t item = 0; item < items; ++item) {
+    hwy::Prefetch(tile.values_of(totals, keys[item + kLookahead]));
+    if constexpr (Reducer::kHasArg) hwy::Prefetch(tile.args_of(totals, keys[item + kLookahead]));
+    const int64_t key = keys[item];
+    tile.load_row(totals, key);
+    tile.template add<true>(source, ids, item);
+    tile.store_row(totals, key);
+  }
+}
+
+template <class Acc, class Reducer>
+void reset(Totals totals, int64_t count) {
+  std::fill_n(as<Acc>(totals.values), count, Reducer::template kIdentity<Acc>);
+  if constexpr (Reducer::kHasArg) std::fill_n(as<SameSizeInt<Acc>>(totals.args), count, -1);
+}
+
+template <class Acc, class Reducer>
+HWY_FLATTEN void merge(Totals earlier, Totals later, int64_t count) {
+  for_each_element<Acc>(count, [&](auto d, int64_t i) {
+    Acc* total = as<Acc>(earlier.values) + i;
+    const auto best = LoadU(d, total);
+    const auto next = LoadU(d, as<Acc>(later.values) + i);
+    if constexpr (Reducer::kHasArg) {
+      const hn::RebindToSigned<decltype(d)> di;
+      auto* arg = as<SameSizeInt<Acc>>(earlier.args) + i;
+      const auto best_arg = LoadU(di, arg);
+      const auto next_arg = LoadU(di, as<SameSizeInt<Acc>>(later.args) + i);
+      const auto wins = Or(Reducer::replaces(best, next), RebindMask(d, best_arg < Zero(di)));
+      StoreU(IfThenElse(wins, next, best), d, total);
+      StoreU(IfThenElse(RebindMask(di, wins), next_arg, best_arg), di, arg);
+    } else {
+      StoreU(Reducer::apply(best, next), d, total);
+    }
+  });
+}
+
+template <class Acc>
+void finish(Totals totals, int64_t rows, int64_t width, const Index* counts, bool mean, double fill,
+            int64_t none) {
+  using Arg = SameSizeInt<Acc>;
+  for (int64_t row = 0; row < rows; ++row) {
+    Acc* values = as<Acc>(totals.values) + (row * totals.pitch);
+    if (const Index count = counts[row]; count == 0) {
+      std::fill_n(values, width, from_double<Acc>(fill));
+      if (totals.args != nullptr) {
+        std::fill_n(as<Arg>(totals.args) + (row * totals.arg_pitch), width, static_cast<Arg>(none));
+      }
+    } else if (mean) {
+      for (int64_t i = 0; i < width; ++i) values[i] = mean_of(values[i], count);
+    }
+  }
+}
+
+ReduceByKey* choose_reduce_by_key(DType accumulator, Reducer reducer, int64_t columns) {
+  return with_accumulator(accumulator, [&]<class Acc>(Acc) {
+    return with_reducer(reducer.reduce, reducer.with_arg, [&]<class R>(R) {
+      return with_tile<ReduceByKey, 1, kMaxKeyedBytes / 2 / sizeof(Acc)>(
+          columns, [](auto half) { return &reduce_by_key<Acc, R, half()>; });
+    });
+  });
+}
+
+TotalOps choose_total_ops(DType accumulator, Reducer reducer) {
+  return with_accumulator(accumulator, [&]<class Acc>(Acc) {
+    return with_reducer(reducer.reduce, reducer.with_arg, []<class R>(R) {
+      return TotalOps{&reset<Acc, R>, &merge<Acc, R>, &finish<Acc>};
+    });
+  });
+}
+
+}  // namespace
+}  // namespace edgewise::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace edgewise::cpu::simd {
+
+HWY_EXPORT(choose_reduce_by_key);
+HWY_EXPORT(choose_total_ops);
+
+ReduceByKey* find_reduce_by_key(DType accumulator, Reducer reducer, int64_t columns) {
+  return HWY_DYNAMIC_DISPATCH(choose_reduce_by_key)(accumulator, reducer, columns);
+}
+
+TotalOps find_total_ops(DType accumulator, Reducer reducer) {
+  return HWY_DYNAMIC_DISPATCH(choose_total_ops)(accumulator, reducer);
+}
+
+}  // namespace edgewise::cpu::simd
+#endif

@@ -1,0 +1,133 @@
+#include "ops/layout.h"
+
+#include <algorithm>
+#include <span>
+
+#include "core/require.h"
+
+namespace edgewise {
+namespace {
+
+/// The size of `dims` on the axis that lies `from_end` before the last; 1 where it has none.
+int64_t from_right(const Dims& dims, int from_end) {
+  return from_end < dims.size() ? dims[dims.size() - 1 - from_end] : 1;
+}
+
+struct Extent {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+Extent extent_of(const View& view) {
+  const auto start = reinterpret_cast<std::uintptr_t>(view.data);
+  Extent extent{start, start + size_of(view.dtype)};
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] == 0) return {0, 0};
+    const int64_t reach = (view.shape[axis] - 1) * view.strides[axis] * size_of(view.dtype);
+    (reach < 0 ? extent.begin : extent.end) += reach;
+  }
+  return extent;
+}
+
+}  // namespace
+
+Dims features_of(const Dims& shape) {
+  Dims features;
+  for (int axis = 1; axis < shape.size(); ++axis) features.push_back(shape[axis]);
+  return features;
+}
+
+void Layout::add(const View& view, std::string_view name, Table& table) {
+  const Dims own = features_of(view.shape);
+  if (own != features_) {
+    Dims merged;
+    for (int from_end = std::max(own.size(), features_.size()) - 1; from_end >= 0; --from_end) {
+      const int64_t mine = from_right(own, from_end);
+      const int64_t theirs = from_right(features_, from_end);
+      require(mine == theirs || mine == 1 || theirs == 1, function_, "the rows of ", name,
+              " have shape ", own, ", which does not broadcast with ", features_);
+      merged.push_back(mine == 1 ? theirs : mine);
+    }
+    features_ = merged;
+  }
+  table.data = static_cast<std::byte*>(const_cast<void*>(view.data));
+  table.rows = view.rows();
+  table.row_stride = view.strides[0];
+  table.dtype = view.dtype;
+  table.present = true;
+  Entry& entry = entries_.at(count_++);
+  entry.view = &view;
+  entry.name = name;
+  entry.table = &table;
+}
+
+void Layout::require_writable(const View& out, std::string_view name) const {
+  const Extent written = extent_of(out);
+  if (written.begin == written.end) return;
+  for (int axis = 0; axis < out.rank(); ++axis) {
+    require(out.strides[axis] != 0 || out.shape[axis] == 1, function_, name,
+            " must not repeat elements, but has stride 0 on axis ", axis);
+  }
+  for (const Entry& entry : std::span(entries_.data(), count_)) {
+    const Extent read = extent_of(*entry.view);
+    require(read.end <= written.begin || written.end <= read.begin, function_, name,
+            " overlaps the memory of ", entry.name);
+  }
+}
+
+int64_t Layout::stride_along(const Entry& entry, int feature_axis) const {
+  const int axis = feature_axis + entry.view->rank() - features_.size();
+  return axis >= 1 && entry.view->shape[axis] != 1 ? entry.view->strides[axis] : 0;
+}
+
+void Layout::append_axis(int feature_axis) {
+  const int64_t size = features_[feature_axis];
+  const std::span entries(entries_.data(), count_);
+  const bool joins_last = sizes_.size() > 0 && std::ranges::all_of(entries, [&](const Entry& e) {
+                            return e.strides[sizes_.size() - 1] == stride_along(e, feature_axis) * size;
+                          });
+  if (joins_last) {
+    sizes_[sizes_.size() - 1] *= size;
+  } else {
+    sizes_.push_back(size);
+  }
+  for (Entry& entry : entries) entry.strides[sizes_.size() - 1] = stride_along(entry, feature_axis);
+}
+
+bool Layout::flatten(Work& work) {
+  const std::span entries(entries_.data(), count_);
+  const View& out = *std::ranges::find(entries, &work.out, &Entry::table)->view;
+  const Dims kept = features_of(out.shape);
+  int summed = -1;
+  for (int axis = 0; axis < features_.size(); ++axis) {
+    if (features_[axis] == 1) continue;
+    if (from_right(kept, features_.size() - 1 - axis) != 1) {
+      append_axis(axis);
+    } else {
+      require(summed < 0, function_, "the rows of out have shape ", kept,
+              ", which leaves more than one axis of ", features_, " to sum over");
+      summed = axis;
+    }
+  }
+  if (summed >= 0) {
+    sizes_.push_back(features_[summed]);
+    for (Entry& entry : entries) entry.strides[sizes_.size() - 1] = stride_along(entry, summed);
+  }
+
+  const int last = sizes_.size() - 1;
+  work.heads = from_right(sizes_, 1);
+  work.columns = from_right(sizes_, 0);
+  for (const Entry& entry : entries) {
+    entry.table->head_stride = last >= 1 ? entry.strides[last - 1] : 0;
+    entry.table->column_stride = last >= 0 ? entry.strides[last] : 1;
+  }
+  return summed >= 0;
+}
+
+void Layout::advance(int axis, int64_t steps) {
+  for (const Entry& entry : std::span(entries_.data(), count_)) {
+    entry.table->data += steps * entry.strides[axis] * size_of(entry.table->dtype);
+  }
+}
+
+}  // namespace edgewise
