@@ -1,6 +1,6 @@
 #include "arrays.h"
 
-#include <nanobind/stl/string.h>
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
 
 #include <array>
@@ -22,53 +22,116 @@ template <class Exception>
                   nb::str(culprit).c_str());
 }
 
-/// Reading attributes costs a tenth of a DLPack exchange, and works with every PyTorch.
-/// The objects live as long as the process.
-struct TensorNames {
+/// The start of DLPack 1's table of C functions, which PyTorch offers from 2.10 on.
+struct ExchangeApi {
+  std::uint32_t major_version, minor_version;
+  void* unused[4];
+  int (*borrow)(void* tensor, nb::dlpack::dltensor* out);
+};
+
+/// What is needed of PyTorch. The objects live as long as the process.
+struct Torch {
   static PyObject* intern(const char* name) { return PyUnicode_InternFromString(name); }
 
   PyObject* data_ptr = intern("data_ptr");
   PyObject* dtype = intern("dtype");
   PyObject* is_cpu = intern("is_cpu");
+  PyObject* is_neg = intern("is_neg");
   PyObject* shape = intern("shape");
   PyObject* stride = intern("stride");
+  PyObject* tensor_type;
   std::array<PyObject*, kDTypes.size()> dtypes{};
   Device::Kind gpu;
+  const ExchangeApi* exchange = nullptr;
 
-  TensorNames() {
+  Torch() {
     const nb::module_ torch = nb::module_::import_("torch");
+    tensor_type = nb::getattr(torch, "Tensor").release().ptr();
     for (std::size_t i = 0; i < kDTypes.size(); ++i) {
       dtypes[i] = nb::getattr(torch, std::string(name_of(kDTypes[i])).c_str()).release().ptr();
     }
     gpu = torch.attr("version").attr("hip").is_none() ? Device::Kind::cuda : Device::Kind::hip;
+    const nb::object capsule = nb::getattr(tensor_type, "__dlpack_c_exchange_api__", nb::none());
+    if (nb::isinstance<nb::capsule>(capsule)) {
+      const auto* api = static_cast<const ExchangeApi*>(nb::borrow<nb::capsule>(capsule).data());
+      if (api->major_version == 1 && api->borrow != nullptr) exchange = api;
+    }
   }
 };
 
 Dims dims_of(nb::handle tuple) {
   Dims dims;
-  for (const nb::handle size : nb::borrow<nb::tuple>(tuple)) dims.push_back(nb::cast<int64_t>(size));
+  for (Py_ssize_t axis = 0, rank = PyTuple_Size(tuple.ptr()); axis < rank; ++axis) {
+    dims.push_back(PyLong_AsLongLong(PyTuple_GetItem(tuple.ptr(), axis)));
+  }
   return dims;
+}
+
+/// The quick way, for the usual tensors.
+bool read_exchanged(const Torch& torch, nb::handle tensor, MutableView& view) {
+  nb::dlpack::dltensor borrowed;
+  if (torch.exchange == nullptr) return false;
+  if (torch.exchange->borrow(tensor.ptr(), &borrowed) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  const auto* known = std::ranges::find_if(kDTypes, [&](DType dtype) {
+    using Code = nb::dlpack::dtype_code;
+    const Code whole = dtype == DType::u8 ? Code::UInt : Code::Int;
+    const Code real = dtype == DType::bf16 ? Code::Bfloat : Code::Float;
+    return borrowed.dtype.code == static_cast<int>(is_float(dtype) ? real : whole) &&
+           borrowed.dtype.bits == 8 * size_of(dtype) && borrowed.dtype.lanes == 1;
+  });
+  const int device = borrowed.device.device_type;
+  const bool is_gpu = device == nb::device::cuda::value || device == nb::device::rocm::value;
+  if (known == kDTypes.end() || (!is_gpu && device != nb::device::cpu::value)) return false;
+  view.data = static_cast<std::byte*>(borrowed.data) + borrowed.byte_offset;
+  view.dtype = *known;
+  if (is_gpu) view.device = {torch.gpu, borrowed.device.device_id};
+  for (int axis = 0; axis < borrowed.ndim; ++axis) {
+    view.shape.push_back(borrowed.shape[axis]);
+    view.strides.push_back(borrowed.strides[axis]);
+  }
+  return true;
+}
+
+/// The way that works with every PyTorch, and can say what is wrong.
+void read_attributes(const Torch& torch, nb::handle tensor, std::string_view function,
+                     std::string_view name, MutableView& view) {
+  const nb::object dtype = tensor.attr(torch.dtype);
+  const auto* known = std::ranges::find(torch.dtypes, dtype.ptr());
+  if (known == torch.dtypes.end())
+    refuse<TypeError>(function, name, " has unsupported dtype ", dtype);
+  view.dtype = kDTypes[known - torch.dtypes.begin()];
+  if (!nb::object(tensor.attr(torch.is_cpu)).is(Py_True)) {
+    if (!nb::cast<bool>(tensor.attr("is_cuda"))) {
+      refuse<NotPlain>(function, name, " is on unsupported device ", tensor.attr("device"));
+    }
+    view.device = {torch.gpu, nb::cast<int>(tensor.attr("get_device")())};
+  }
+  try {
+    view.data = PyLong_AsVoidPtr(tensor.attr(torch.data_ptr)().ptr());
+    view.strides = dims_of(tensor.attr(torch.stride)());
+    view.shape = dims_of(nb::object(tensor.attr(torch.shape)));
+  } catch (const nb::python_error&) {
+    refuse<NotPlain>(function, name, " must be a dense tensor, but has layout ",
+                     tensor.attr("layout"));
+  }
 }
 
 MutableView view_of_tensor(nb::handle tensor, std::string_view function, std::string_view name) {
   // Not a static with a guard: importing may release the GIL, and two threads could then deadlock.
-  static const TensorNames* names = nullptr;
-  if (names == nullptr) names = new TensorNames;
-
-  MutableView view;
-  const nb::object dtype = tensor.attr(names->dtype);
-  const auto* known = std::ranges::find(names->dtypes, dtype.ptr());
-  if (known == names->dtypes.end()) refuse<TypeError>(function, name, " has unsupported dtype ", dtype);
-  view.dtype = kDTypes[known - names->dtypes.begin()];
-  if (!nb::object(tensor.attr(names->is_cpu)).is(Py_True)) {
-    if (!nb::cast<bool>(tensor.attr("is_cuda"))) {
-      refuse<std::invalid_argument>(function, name, " is on unsupported device ", tensor.attr("device"));
-    }
-    view.device = {names->gpu, nb::cast<int>(tensor.attr("get_device")())};
+  static const Torch* torch = nullptr;
+  if (torch == nullptr) torch = new Torch;
+  if (!nb::isinstance(tensor, torch->tensor_type)) {
+    refuse<TypeError>(function, name, " must be an array, but is a ", tensor.type());
   }
-  view.shape = dims_of(nb::object(tensor.attr(names->shape)));
-  view.strides = dims_of(tensor.attr(names->stride)());
-  view.data = PyLong_AsVoidPtr(tensor.attr(names->data_ptr)().ptr());
+  MutableView view;
+  if (!read_exchanged(*torch, tensor, view)) read_attributes(*torch, tensor, function, name, view);
+  if ((view.data == nullptr && view.shape.product() > 0) ||
+      tensor.attr(torch->is_neg)().is(Py_True)) {
+    refuse<NotPlain>(function, name, " has no values in memory: ", tensor.type());
+  }
   return view;
 }
 

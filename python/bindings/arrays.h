@@ -10,6 +10,13 @@ namespace edgewise::python {
 
 namespace nb = nanobind;
 
+/// Thrown, before anything is written, for a tensor whose memory does not hold exactly its values.
+/// PyTorch's dispatcher knows how to deal with those.
+class NotPlain : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
 /// A view of a NumPy array or a PyTorch tensor, valid while the caller holds the object.
 /// `function` and `name` are for error messages.
 MutableView view_of(nb::handle array, std::string_view function, std::string_view name);

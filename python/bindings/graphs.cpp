@@ -33,7 +33,8 @@ bool has_lists(const Graph& graph, const nb::tuple& lists, std::string_view func
 
 void bind_graphs(nb::module_& module) {
   const auto def_maker = [](nb::class_<Groups>& groups, const char* name, auto maker) {
-    groups.def_static(name, maker, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
+    groups.def_static(name, maker, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+                      nb::arg());
   };
   nb::class_<Groups> groups(module, "Groups");
   def_maker(groups, "from_index", &make_groups<false>);
@@ -45,7 +46,9 @@ void bind_graphs(nb::module_& module) {
       .def("has_lists", &has_lists)
       .def("sizes",
            [](const Graph& graph) {
-             const auto count = [&](Target target) { return graph.has(target) ? graph.count(target) : 0; };
+             const auto count = [&](Target target) {
+               return graph.has(target) ? graph.count(target) : 0;
+             };
              return nb::make_tuple(count(Target::src), count(Target::dst), count(Target::type),
                                    count(Target::edge));
            })

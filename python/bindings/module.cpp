@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {
       PyErr_SetString(PyExc_TypeError, error.what());
     }
   });
+  const nanobind::exception<python::NotPlain> not_plain(module, "NotPlainError", PyExc_TypeError);
   // PyTorch keeps registered operators, and so cached graphs, alive past the interpreter's end.
   nanobind::set_leak_warnings(false);
 

@@ -75,15 +75,16 @@ NUMPY = NumPy()
 
 
 def is_tensor(value: Any) -> bool:
-    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    return framework_of(value) is not NUMPY
 
 
 def framework_of(array: Any) -> Framework:
-    if type(array) is np.ndarray or not is_tensor(array):
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(array, torch.Tensor):
         return NUMPY
-    import edgewise._torch.framework
+    import edgewise._torch
 
-    return edgewise._torch.framework.TORCH
+    return edgewise._torch.TORCH
 
 
 def as_index(index: Any, function: str, name: str) -> Array:
@@ -95,7 +96,9 @@ def as_index(index: Any, function: str, name: str) -> Array:
 
 def require_choice(function: str, name: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
-        raise ValueError(f"{function}: {name} is {value!r}, but must be one of {', '.join(choices)}")
+        raise ValueError(
+            f"{function}: {name} is {value!r}, but must be one of {', '.join(choices)}"
+        )
 
 
 def require_rank(function: str, name: str, array: Array, rank: int) -> None:

@@ -108,7 +108,12 @@ def _traced_sizes(kind: str, indices: tuple[Array, ...], sizes: Sizes) -> Shape:
     """Fills in unknown sizes with operations that a tracer can see."""
     sources = (*indices, None)[:3] if kind == "edges" else (None, indices[0], None)
     if kind == "offsets":
-        return (0, indices[0].shape[0] - 1, 0, indices[0][-1].item() if sizes[3] is None else sizes[3])
+        return (
+            0,
+            indices[0].shape[0] - 1,
+            0,
+            indices[0][-1].item() if sizes[3] is None else sizes[3],
+        )
     known = [
         size if size is not None else index.max().item() + 1 if index.numel() > 0 else 0
         for size, index in zip(sizes, sources, strict=False)

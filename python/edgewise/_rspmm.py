@@ -56,8 +56,8 @@ def relational(
     framework = framework_of(x)
     x = framework.adopt(x, function, x_name)
     relation = framework.adopt(relation, function, "relation")
-    features = x.shape[1:]
-    if relation.shape[1:] != features:
+    features = tuple(x.shape)[1:]
+    if tuple(relation.shape)[1:] != features:
         raise ValueError(
             f"{function}: relation has shape {list(relation.shape)} and {x_name} has "
             f"{list(x.shape)}, but their rows must be alike"

@@ -26,9 +26,9 @@ template <class T>
 using SameSizeInt = std::conditional_t<sizeof(T) == 8, int64_t, std::int32_t>;
 
 template <class T>
-inline constexpr T kHighest = std::numeric_limits<T>::has_infinity
-                                  ? std::numeric_limits<T>::infinity()
-                                  : std::numeric_limits<T>::max();
+inline constexpr T kHighest =
+    std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
+                                         : std::numeric_limits<T>::max();
 template <class T>
 inline constexpr T kLowest =
     std::numeric_limits<T>::has_infinity ? -kHighest<T> : std::numeric_limits<T>::lowest();

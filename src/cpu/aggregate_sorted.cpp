@@ -13,8 +13,7 @@ namespace {
 /// Reduces one panel of sorted items, a block at a time and a tile of columns at a time.
 class Walker {
  public:
-  explicit Walker(const Aggregation& work)
-      : work_(work), messages_(work), results_(work) {
+  explicit Walker(const Aggregation& work) : work_(work), messages_(work), results_(work) {
     const auto form = messages_.direct_form();
     if (!form || !choose_tiles(*form)) {
       messages_.use_stage();
@@ -98,7 +97,8 @@ class Walker {
   void reduce_long_run(int64_t begin, int64_t end, simd::Totals totals, Workspace& space) const {
     int64_t at = begin;
     do {  // The last part of a split group can be empty, and must still hold the identity.
-      const Index bounds[] = {static_cast<Index>(at), static_cast<Index>(std::min(end, at + max_items_))};
+      const Index bounds[] = {static_cast<Index>(at),
+                              static_cast<Index>(std::min(end, at + max_items_))};
       reduce_block({bounds, 1, at > begin}, totals, space);
       at = bounds[1];
     } while (at < end);

@@ -15,9 +15,11 @@ int64_t chunks_for(const Aggregation& work) {
   constexpr int64_t kMostChunks = 64;
   constexpr int64_t kFewestItems = 16 << 10;
   // Clearing and merging a chunk's table should stay a small part of the chunk's work.
-  const int64_t affordable = std::max<int64_t>(work.items >= work.groups ? 2 : 1, work.items / (4 * work.groups));
+  const int64_t affordable =
+      std::max<int64_t>(work.items >= work.groups ? 2 : 1, work.items / (4 * work.groups));
   const int64_t chunks = std::min({affordable, work.items / kFewestItems, kMostChunks});
-  return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(chunks, 1))));
+  return static_cast<int64_t>(
+      std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(chunks, 1))));
 }
 
 class ChunkTables {
@@ -64,7 +66,8 @@ class ChunkTables {
     Index* counts = counts_ ? counts_.get() + first : nullptr;
     for (int64_t chunk = 1; chunk < chunks_; ++chunk) {
       const int64_t skip = chunk * work_.groups;
-      results_.ops().merge(totals_.at(first), totals_.at(first + skip), (last - first) * work_.width());
+      results_.ops().merge(totals_.at(first), totals_.at(first + skip),
+                           (last - first) * work_.width());
       if (counts == nullptr) continue;
       for (int64_t i = 0; i < last - first; ++i) counts[i] += counts[i + skip];
     }

@@ -24,22 +24,24 @@ void write_messages(const EdgeMap& panel, int threads) {
 
   if (form == simd::Form::copy && !panel.terms.weight) {
     auto* copy = simd::find_copy_rows();
-    return for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
-      copy(messages.locate(panel.terms.lhs, begin, items, space.rows[0]), panel.width() * element,
-           items, out.address(begin), out.row_stride * element);
-    });
+    return for_each_block(
+        panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+          copy(messages.locate(panel.terms.lhs, begin, items, space.rows[0]),
+               panel.width() * element, items, out.address(begin), out.row_stride * element);
+        });
   }
 
   const int64_t heads = messages.is_weighted_by_head() ? panel.heads : 1;
   const int64_t span = panel.width() / heads;
   if (auto* map = form ? simd::find_map_rows(*form, out.dtype, span) : nullptr) {
-    return for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
-      const simd::Block block = messages.block(begin, items, false, space);
-      for (int64_t head = 0; head < heads; ++head) {
-        map(messages.for_head(block, head), {head * span, span}, items, out.address(begin, head),
-            out.row_stride);
-      }
-    });
+    return for_each_block(panel, messages, threads,
+                          [&](int64_t begin, int64_t items, Workspace& space) {
+                            const simd::Block block = messages.block(begin, items, false, space);
+                            for (int64_t head = 0; head < heads; ++head) {
+                              map(messages.for_head(block, head), {head * span, span}, items,
+                                  out.address(begin, head), out.row_stride);
+                            }
+                          });
   }
 
   messages.use_stage();
@@ -77,7 +79,8 @@ void write_sums(const EdgeMap& panel, Carry carry, int threads) {
       sum(messages.for_head(block, head), {head * panel.columns, panel.columns}, items,
           sums + (head * element), panel.heads);
     }
-    if (!carry.is_first) dense.combine(Combine::add, sums, carry.sums + (begin * element), items, sums);
+    if (!carry.is_first)
+      dense.combine(Combine::add, sums, carry.sums + (begin * element), items, sums);
     if (carry.is_last) {
       store(sums, {panel.heads, 1, out.head_stride, 0}, items, out.address(begin), out.row_stride);
     } else {
@@ -92,7 +95,8 @@ EdgeMap as_zero_fill(const EdgeMap& work) {
   EdgeMap fill;
   fill.items = work.items;
   fill.heads = work.heads;
-  fill.terms.lhs = {.data = reinterpret_cast<std::byte*>(&zero), .dtype = work.out.dtype, .present = true};
+  fill.terms.lhs = {
+      .data = reinterpret_cast<std::byte*>(&zero), .dtype = work.out.dtype, .present = true};
   fill.out = work.out;
   return fill;
 }
@@ -103,13 +107,15 @@ void edge_map(const EdgeMap& work, int threads) {
   if (work.columns == 0) return edge_map(as_zero_fill(work), threads);
   // A result with whole rows is bound by writing them, which narrow panels would only slow.
   Packer packer(work, /*may_narrow=*/work.sum_columns);
-  const auto carried = work.sum_columns && work.columns > packer.panel_width()
-                           ? scratch<std::byte>(work.items * size_of(accumulator_of(work.out.dtype)))
-                           : nullptr;
+  const auto carried =
+      work.sum_columns && work.columns > packer.panel_width()
+          ? scratch<std::byte>(work.items * size_of(accumulator_of(work.out.dtype)))
+          : nullptr;
   for_each_panel(work, packer.panel_width(), [&](EdgeMap& panel, int64_t column) {
     packer.pack(panel, threads);
     if (work.sum_columns) {
-      write_sums(panel, {carried.get(), column == 0, column + panel.columns == work.columns}, threads);
+      write_sums(panel, {carried.get(), column == 0, column + panel.columns == work.columns},
+                 threads);
     } else {
       write_messages(panel, threads);
     }

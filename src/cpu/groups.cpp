@@ -126,9 +126,10 @@ IndexSummary summarize(const RawIndex& index, Index* out, int threads) {
   const auto scan = simd::find_summarize(index.dtype);
   parallel_ranges(threads_for(threads, count), count, kStep, [&](int64_t begin, int64_t end) {
     IndexSummary& part = parts[begin / kStep];
-    for_each_run(index, begin, end, [&](int64_t at, int64_t, const void* run, int64_t n, int64_t stride) {
-      scan(run, stride, n, out != nullptr ? out + at : nullptr, part);
-    });
+    for_each_run(index, begin, end,
+                 [&](int64_t at, int64_t, const void* run, int64_t n, int64_t stride) {
+                   scan(run, stride, n, out != nullptr ? out + at : nullptr, part);
+                 });
   });
   IndexSummary whole;
   for (const IndexSummary& part : parts) {
@@ -145,13 +146,14 @@ void convert(const RawIndex& index, int64_t size, Index* out, int threads) {
   const int64_t list_step = inner > 1 ? 1 : 0;
   with_index_type(index.dtype, [&]<class T>(T) {
     parallel_ranges(threads_for(threads, count), count, kStep, [&](int64_t begin, int64_t end) {
-      for_each_run(index, begin, end, [&](int64_t at, int64_t list, const void* run, int64_t n, int64_t stride) {
-        const int64_t base = (list / inner * size * inner) + (list % inner);
-        for (int64_t i = 0; i < n; ++i) {
-          const int64_t value = static_cast<const T*>(run)[i * stride];
-          out[at + i] = static_cast<Index>(base + (value * inner) + (i * list_step));
-        }
-      });
+      for_each_run(index, begin, end,
+                   [&](int64_t at, int64_t list, const void* run, int64_t n, int64_t stride) {
+                     const int64_t base = (list / inner * size * inner) + (list % inner);
+                     for (int64_t i = 0; i < n; ++i) {
+                       const int64_t value = static_cast<const T*>(run)[i * stride];
+                       out[at + i] = static_cast<Index>(base + (value * inner) + (i * list_step));
+                     }
+                   });
     });
   });
 }
@@ -159,13 +161,13 @@ void convert(const RawIndex& index, int64_t size, Index* out, int threads) {
 bool same_values(const RawIndex& list, const Index* known, int threads) {
   std::atomic<bool> same = true;
   const auto equal = simd::find_equal(list.dtype);
-  parallel_ranges(threads_for(threads, list.length), list.length, kStep,
-                  [&](int64_t begin, int64_t end) {
-                    if (same && !equal(element(list, begin * list.stride), list.stride, end - begin,
-                                       known + begin)) {
-                      same = false;
-                    }
-                  });
+  parallel_ranges(
+      threads_for(threads, list.length), list.length, kStep, [&](int64_t begin, int64_t end) {
+        if (same &&
+            !equal(element(list, begin * list.stride), list.stride, end - begin, known + begin)) {
+          same = false;
+        }
+      });
   return same;
 }
 
@@ -185,19 +187,21 @@ void group(const Index* keys, int64_t items, int64_t size, Index* offsets, Index
 
 void ungroup(const Index* offsets, int64_t size, Index* keys, int threads) {
   const int64_t items = offsets[size];
-  parallel_ranges(threads_for(threads, items + size), items, kStep, [&](int64_t begin, int64_t end) {
-    // Short groups are written a fixed span at a time, which the next group then overwrites.
-    constexpr int64_t kSpan = 16;
-    int64_t group = std::upper_bound(offsets, offsets + size, begin) - offsets - 1;
-    for (; begin < end; begin = offsets[++group]) {
-      const int64_t count = std::min<int64_t>(offsets[group + 1], end) - begin;
-      if (count <= kSpan && begin + kSpan <= end) {
-        std::fill_n(keys + begin, kSpan, static_cast<Index>(group));
-      } else {
-        std::fill_n(keys + begin, count, static_cast<Index>(group));
-      }
-    }
-  });
+  parallel_ranges(threads_for(threads, items + size), items, kStep,
+                  [&](int64_t begin, int64_t end) {
+                    // Short groups are written a fixed span at a time, which the next group then
+                    // overwrites.
+                    constexpr int64_t kSpan = 16;
+                    int64_t group = std::upper_bound(offsets, offsets + size, begin) - offsets - 1;
+                    for (; begin < end; begin = offsets[++group]) {
+                      const int64_t count = std::min<int64_t>(offsets[group + 1], end) - begin;
+                      if (count <= kSpan && begin + kSpan <= end) {
+                        std::fill_n(keys + begin, kSpan, static_cast<Index>(group));
+                      } else {
+                        std::fill_n(keys + begin, count, static_cast<Index>(group));
+                      }
+                    }
+                  });
 }
 
 }  // namespace edgewise::cpu

@@ -34,7 +34,8 @@ std::optional<Form> Messages::direct_form() const {
   // A walk for each head does not pay for less than a vector of columns.
   if (!readable || (is_weighted_by_head() && work_.columns < 8)) return {};
 
-  const auto pick = [&](std::optional<Form> copy, std::optional<Form> add, std::optional<Form> mul) {
+  const auto pick = [&](std::optional<Form> copy, std::optional<Form> add,
+                        std::optional<Form> mul) {
     if (terms.combine == Combine::copy) return copy;
     if (terms.combine == Combine::add) return add;
     return terms.combine == Combine::mul ? mul : std::nullopt;
@@ -49,8 +50,11 @@ std::optional<Form> Messages::direct_form() const {
 }
 
 bool Messages::is_weighted_by_head() const {
-  const auto varies = [&](const Table& weight) { return is_scalar(weight) && weight.head_stride != 0; };
-  return !staged_ && work_.heads > 1 && (varies(work_.terms.weight) || varies(work_.original.weight));
+  const auto varies = [&](const Table& weight) {
+    return is_scalar(weight) && weight.head_stride != 0;
+  };
+  return !staged_ && work_.heads > 1 &&
+         (varies(work_.terms.weight) || varies(work_.original.weight));
 }
 
 int64_t Messages::max_items() const {
@@ -74,10 +78,11 @@ simd::RowPointers Messages::locate(const Table& table, int64_t begin, int64_t it
 
 const std::byte* Messages::load(const Table& table, simd::Window window, DType dense, int64_t begin,
                                 int64_t items, Workspace& space, std::byte* buffer) const {
-  const bool is_dense = table.index == nullptr && table.row_stride == window.width() && window.is_contiguous();
+  const bool is_dense =
+      table.index == nullptr && table.row_stride == window.width() && window.is_contiguous();
   if (is_dense && table.dtype == dense) return table.address(begin);
-  simd::find_load_rows(table.dtype, dense)(locate(table, begin, items, space.rows[0]), window, items,
-                                           buffer);
+  simd::find_load_rows(table.dtype, dense)(locate(table, begin, items, space.rows[0]), window,
+                                           items, buffer);
   return buffer;
 }
 
@@ -149,7 +154,8 @@ const std::byte* Messages::evaluate(const Terms& terms, int64_t begin, int64_t i
   for (const auto& [table, combine] :
        {std::pair(&terms.rhs, terms.combine), std::pair(&terms.weight, Combine::mul)}) {
     if (!*table) continue;
-    dense_.combine(combine, values, load_panel(*table, space.stage[2]), items * work_.width(), buffer);
+    dense_.combine(combine, values, load_panel(*table, space.stage[2]), items * work_.width(),
+                   buffer);
     values = buffer;
   }
   return values;

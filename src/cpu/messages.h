@@ -14,7 +14,7 @@ inline constexpr int64_t kStageBytes = 16 << 10;
 
 /// One thread's buffers. They are too large for the stack of every platform's threads.
 struct Workspace {
-  using RowList = const std::byte* [kMaxBlockItems + simd::kLookahead];
+  using RowList = const std::byte * [kMaxBlockItems + simd::kLookahead];
 
   RowList rows[6];
   Index ids[kMaxBlockItems + simd::kLookahead];

@@ -1,17 +1,17 @@
 #include "cpu/packing.h"
 
-#include <cstdlib>
-
 #include "cpu/kernels.h"
 
 namespace edgewise::cpu {
 namespace {
 
 // Packing a row costs about as much as reading it a few times.
-const int64_t kReadsToPay = getenv("EW_READS") ? atoi(getenv("EW_READS")) : 6;
-const int64_t kCacheBytes = int64_t{getenv("EW_CACHE") ? atoi(getenv("EW_CACHE")) : 8} << 20;
+constexpr int64_t kReadsToPay = 6;
+constexpr int64_t kCacheBytes = 8 << 20;
 
-bool is_strided(const Table& table, int64_t columns) { return columns > 1 && table.column_stride != 1; }
+bool is_strided(const Table& table, int64_t columns) {
+  return columns > 1 && table.column_stride != 1;
+}
 
 }  // namespace
 
@@ -23,7 +23,7 @@ Packer::Packer(const Work& work, bool may_narrow) : items_(work.items), columns_
       shared_rows = std::max(shared_rows, table.rows);
     }
   });
-  const int64_t tile = (getenv("EW_TILE") ? atoi(getenv("EW_TILE")) : simd::kTileBytes) / element;
+  const int64_t tile = simd::kTileBytes / element;
   for_cache_ = may_narrow && work.width() >= 2 * tile && shared_rows * kReadsToPay <= items_ &&
                shared_rows * work.width() * size_of(work.out.dtype) > kCacheBytes;
   panel_width_ = for_cache_ ? tile : kMaxPanelBytes / element;

@@ -46,7 +46,8 @@ void cpu::run_tasks(int threads, int64_t tasks, void (*run)(const void*, int64_t
       const int64_t stretch = std::max<int64_t>(1, (tasks - next) / (int64_t{4} * threads));
       const int64_t begin = next.fetch_add(stretch);
       if (begin >= tasks) break;
-      for (int64_t task = begin; task < std::min(tasks, begin + stretch); ++task) run(closure, task);
+      for (int64_t task = begin; task < std::min(tasks, begin + stretch); ++task)
+        run(closure, task);
     }
   } catch (...) {
     next = tasks;

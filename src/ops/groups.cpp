@@ -23,7 +23,9 @@ void require_count(int64_t count, std::string_view noun, const IndexCheck& check
                              " ", noun, ", but the limit is ", kMaxCount);
 }
 
-bool checks_on_host(Device device, const IndexCheck& check) { return device.is_cpu() || check.wait; }
+bool checks_on_host(Device device, const IndexCheck& check) {
+  return device.is_cpu() || check.wait;
+}
 
 }  // namespace
 

@@ -83,9 +83,10 @@ int64_t Layout::stride_along(const Entry& entry, int feature_axis) const {
 void Layout::append_axis(int feature_axis) {
   const int64_t size = features_[feature_axis];
   const std::span entries(entries_.data(), count_);
-  const bool joins_last = sizes_.size() > 0 && std::ranges::all_of(entries, [&](const Entry& e) {
-                            return e.strides[sizes_.size() - 1] == stride_along(e, feature_axis) * size;
-                          });
+  const bool joins_last =
+      sizes_.size() > 0 && std::ranges::all_of(entries, [&](const Entry& e) {
+        return e.strides[sizes_.size() - 1] == stride_along(e, feature_axis) * size;
+      });
   if (joins_last) {
     sizes_[sizes_.size() - 1] *= size;
   } else {

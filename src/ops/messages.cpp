@@ -17,7 +17,10 @@ bool is_index(DType dtype) { return dtype == DType::i32 || dtype == DType::i64; 
 class Call {
  public:
   Call(const Graph& graph, const Message& message, Work& work)
-      : graph_(graph), function_(message.function), layout_(function_), work_(work),
+      : graph_(graph),
+        function_(message.function),
+        layout_(function_),
+        work_(work),
         first_(message.formula.lhs) {
     work.items = graph.num_edges();
     add_formula(message.formula, work.terms);
@@ -123,7 +126,9 @@ class Call {
 /// The kernels are fastest with whole rows on the left and right and one value a head as the
 /// weight, so put the factors of a product in that order.
 Terms with_scalar_as_weight(Terms terms, int64_t columns) {
-  const auto is_scalar = [&](const Table& table) { return table.column_stride == 0 || columns == 1; };
+  const auto is_scalar = [&](const Table& table) {
+    return table.column_stride == 0 || columns == 1;
+  };
   if (terms.combine == Combine::copy && terms.weight && !is_scalar(terms.weight)) {
     terms.combine = Combine::mul;
     std::swap(terms.rhs, terms.weight);

@@ -9,7 +9,7 @@ from torch.autograd import Function
 
 from edgewise._arrays import framework_of
 from edgewise._call import Call
-from edgewise._torch.operators import call_operator, register
+from edgewise._torch.operators import call_operator, index_tensors, register
 from edgewise._torch.rules import rules_for
 from edgewise._torch.rules.base import Tape
 from edgewise._torch.state import are_plain, is_traced, is_transformed, wants_gradient
@@ -75,9 +75,10 @@ class Transformable(Function):
 
     @staticmethod
     def call(call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
-        indices = (torch.as_tensor(index) for index in call.plan.indices)
         opaque = _Opaque(rules_for(call).recording(call))
-        outputs: Sequence[Tensor] = Transformable.apply(opaque, *indices, *operands)
+        outputs: Sequence[Tensor] = Transformable.apply(
+            opaque, *index_tensors(call.plan), *operands
+        )
         return outputs
 
     @staticmethod
@@ -127,7 +128,10 @@ class Transformable(Function):
         results = []
         for i in range(info.batch_size):
             call, operands = opaque.bind(
-                [t if axis is None else t.select(axis, i) for t, axis in zip(tensors, axes, strict=True)]
+                [
+                    t if axis is None else t.select(axis, i)
+                    for t, axis in zip(tensors, axes, strict=True)
+                ]
             )
             results.append(framework_of(operands[0]).dispatch(call, operands))
         outputs = tuple(torch.stack(parts) for parts in zip(*results, strict=True))

@@ -9,10 +9,14 @@ from torch import Tensor
 
 from edgewise._arrays import Shape
 from edgewise._call import Call
+from edgewise._core import NotPlainError
 from edgewise._torch.autograd import Eager, Transformable
 from edgewise._torch.operators import call_operator
 from edgewise._torch.rules import rules_for
-from edgewise._torch.state import are_plain, is_traced, is_transformed, wants_gradient
+from edgewise._torch.state import PLAIN_TYPES, are_plain, is_intercepted, is_traced, is_transformed
+
+_is_autocasting = torch._C._is_any_autocast_enabled
+_is_compiling = torch.compiler.is_compiling
 
 
 class Torch:
@@ -21,14 +25,12 @@ class Torch:
             raise TypeError(
                 f"{function}: {name} is a {type(array).__name__}, but other arguments are tensors"
             )
-        if array.layout is not torch.strided:
-            raise TypeError(f"{function}: {name} must be dense, but has layout {array.layout}")
         return array
 
     def empty(self, like: Tensor, shape: Shape, dtype: str | None = None) -> Tensor:
         if dtype is None:
-            return like.new_empty(shape)
-        return like.new_empty(shape, dtype=getattr(torch, dtype))
+            return like.new_empty(*shape)
+        return like.new_empty(*shape, dtype=getattr(torch, dtype))
 
     def cast(self, array: Tensor, dtype: str, copy: bool = False) -> Tensor:
         return array.to(getattr(torch, dtype), copy=copy)
@@ -49,18 +51,25 @@ class Torch:
         return not is_traced() and are_plain(arrays)
 
     def dispatch(self, call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
-        if torch._C._is_any_autocast_enabled():
+        if _is_autocasting():
             operands = rules_for(call).autocast(operands)
-        if torch.compiler.is_compiling() and not torch._C._are_functorch_transforms_active():
+        if _is_compiling() and not torch._C._are_functorch_transforms_active():
             return call_operator(call, operands)
         if is_transformed():
             return Transformable.call(call, operands)
-        plan = call.plan
-        if is_traced() or not are_plain(operands if plan.native else operands + plan.indices):
-            return call_operator(call, operands)
-        if wants_gradient(operands):
-            return Eager.call(call, operands)
-        return call.run(self, operands)
+        is_plain, needs_gradient = not is_intercepted(), False
+        for operand in operands:
+            is_plain = is_plain and type(operand) in PLAIN_TYPES
+            needs_gradient = needs_gradient or operand.requires_grad
+        if is_plain and (call.plan.native or are_plain(call.plan.indices)):
+            # Finding the rarer kinds of tensor by their exception keeps the common call short.
+            try:
+                if needs_gradient and torch.is_grad_enabled():
+                    return Eager.call(call, operands)
+                return call.run(self, operands)
+            except NotPlainError:
+                pass
+        return call_operator(call, operands)
 
 
 TORCH = Torch()

@@ -24,15 +24,20 @@ _SCHEMA = (
 Kernel = Callable[[Call, tuple[Tensor, ...]], Sequence[Tensor]]
 
 
+def index_tensors(plan: Plan) -> list[Tensor]:
+    return [a if isinstance(a, Tensor) else torch.as_tensor(a) for a in plan.indices]
+
+
 def arguments_of(call: Call, operands: Sequence[Tensor]) -> tuple[Any, ...]:
     plan = call.plan
     options = "|".join([plan.kind, plan.names, *call.spec])
-    indices = [torch.as_tensor(index) for index in plan.indices]
+    indices = index_tensors(plan)
     return options, list(operands), indices, list(plan.sizes), list(call.shape), call.dim, call.fill
 
 
 def call_operator(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
-    operator = getattr(torch.ops.edgewise, call.spec.operator).default
+    overloads = getattr(torch.ops.edgewise, call.spec.operator)
+    operator = overloads.traced if torch.jit.is_tracing() else overloads.default
     outputs: Sequence[Tensor] = operator(*arguments_of(call, operands))
     return outputs
 
@@ -56,7 +61,9 @@ def _decode(
 def register(kernel: Kernel, dispatch_key: str) -> None:
     """Makes `kernel` every operator's implementation for the key."""
     for spec_type in RULES:
-        LIBRARY.impl(spec_type.operator, functools.partial(_decode, spec_type, kernel), dispatch_key)
+        LIBRARY.impl(
+            spec_type.operator, functools.partial(_decode, spec_type, kernel), dispatch_key
+        )
 
 
 def _compute(call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
@@ -65,11 +72,23 @@ def _compute(call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
 
 
 def _allocate(call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
+    if len(devices := {str(operand.device) for operand in operands}) > 1:
+        raise ValueError(
+            f"{call.spec.function}: the arguments are on {' and '.join(sorted(devices))}"
+        )
     outputs: Sequence[Tensor] = call.spec.allocate(call, framework_of(operands[0]), operands[0])
     return outputs
 
 
+def _define(name: str) -> None:
+    LIBRARY.define(name + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
+    # torch.jit.trace cannot record a list of SymInt.
+    LIBRARY.define(f"{name}.traced{_SCHEMA.replace('SymInt', 'int')}")
+    default = getattr(torch.ops.edgewise, name).default
+    LIBRARY.impl(f"{name}.traced", lambda *args: default(*args), "CompositeImplicitAutograd")
+
+
 for _spec_type in RULES:
-    LIBRARY.define(_spec_type.operator + _SCHEMA, tags=(torch.Tag.pt2_compliant_tag,))
+    _define(_spec_type.operator)
 register(_compute, "CompositeExplicitAutograd")
 register(_allocate, "Meta")

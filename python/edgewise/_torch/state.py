@@ -7,17 +7,20 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+
+_dispatch_modes = torch._C._len_torch_dispatch_stack
+_has_function_mode = torch._C._is_torch_function_mode_enabled
+_is_jit_tracing = torch._C._is_tracing
+
+
+def is_intercepted() -> bool:
+    """Whether a dispatch mode or the JIT tracer expects to see every operator that runs."""
+    return bool(_dispatch_modes() or _has_function_mode() or _is_jit_tracing())
 
 
 def is_traced() -> bool:
-    """Whether something expects to see every operator that runs."""
-    return (
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack() > 0
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._get_tracing_state() is not None
-    )
+    return torch.compiler.is_compiling() or is_intercepted()
 
 
 def is_transformed() -> bool:
@@ -27,7 +30,7 @@ def is_transformed() -> bool:
 def are_plain(tensors: Sequence[Any]) -> bool:
     """Whether each tensor's memory holds exactly its values."""
     for t in tensors:
-        if type(t) in _PLAIN_TYPES:
+        if type(t) in PLAIN_TYPES:
             if t.is_neg() or t.is_meta or t._is_zerotensor() or not torch._C._has_storage(t):
                 return False
         elif isinstance(t, Tensor):
@@ -36,8 +39,4 @@ def are_plain(tensors: Sequence[Any]) -> bool:
 
 
 def wants_gradient(operands: Sequence[Tensor]) -> bool:
-    if torch.is_grad_enabled():
-        for operand in operands:
-            if operand.requires_grad:
-                return True
-    return False
+    return torch.is_grad_enabled() and any(operand.requires_grad for operand in operands)

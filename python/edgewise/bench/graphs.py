@@ -40,7 +40,9 @@ def with_inverses(
     name: str, heads: np.ndarray, tails: np.ndarray, nodes: int, types: np.ndarray, num_types: int
 ) -> Dataset:
     src, dst = np.concatenate([heads, tails]), np.concatenate([tails, heads])
-    return Dataset(name, src, dst, nodes, nodes, np.concatenate([types, types + num_types]), 2 * num_types)
+    return Dataset(
+        name, src, dst, nodes, nodes, np.concatenate([types, types + num_types]), 2 * num_types
+    )
 
 
 def _skewed(rng: np.random.Generator, size: int, count: int, exponent: float) -> np.ndarray:
@@ -52,7 +54,9 @@ def knowledge_graph(nodes: int = 20_000, relations: int = 100, triples: int = 15
     """Entities and relations are drawn from power laws, as in real knowledge graphs."""
     rng = np.random.default_rng(0)
     heads, tails = _skewed(rng, nodes, triples, 0.5), _skewed(rng, nodes, triples, 0.9)
-    return with_inverses("generated", heads, tails, nodes, _skewed(rng, relations, triples, 1.0), relations)
+    return with_inverses(
+        "generated", heads, tails, nodes, _skewed(rng, relations, triples, 1.0), relations
+    )
 
 
 def power_law(name: str, nodes: int, edges: int, exponent: float) -> Dataset:

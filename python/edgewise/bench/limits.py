@@ -42,4 +42,6 @@ def measure_limits(arrays: Arrays) -> Limits:
     else:
         reading = _best_seconds(arrays.of(data).sum, arrays)
         size, square = 8192, arrays.random(8192, 8192)
-    return Limits(data.nbytes / reading, 2 * size**3 / _best_seconds(lambda: square @ square, arrays))
+    return Limits(
+        data.nbytes / reading, 2 * size**3 / _best_seconds(lambda: square @ square, arrays)
+    )

@@ -22,7 +22,9 @@ def _with_numpy(data: Dataset, types: np.ndarray, combine: str, reduce: str) -> 
     def run(relation: np.ndarray, x: np.ndarray, weight: np.ndarray) -> np.ndarray:
         order = slice(None) if reduce == "sum" else incidence.indices
         messages = x[data.src[order]]
-        (np.multiply if combine == "mul" else np.add)(messages, relation[types[order]], out=messages)
+        (np.multiply if combine == "mul" else np.add)(
+            messages, relation[types[order]], out=messages
+        )
         messages *= weight[order, None]
         if reduce == "sum":
             return np.asarray(incidence @ messages)
@@ -34,7 +36,13 @@ def _with_numpy(data: Dataset, types: np.ndarray, combine: str, reduce: str) -> 
 
 
 def with_torch(
-    lists: tuple[Array, ...], nodes: int, combine: str, reduce: str, relation: Array, x: Array, weight: Array
+    lists: tuple[Array, ...],
+    nodes: int,
+    combine: str,
+    reduce: str,
+    relation: Array,
+    x: Array,
+    weight: Array,
 ) -> Array:
     src, dst, types = lists
     gathered, related = x.index_select(0, src), relation.index_select(0, types)
@@ -42,7 +50,9 @@ def with_torch(
     out = x.new_zeros(nodes, x.shape[1])
     if reduce == "sum":
         return out.index_add_(0, dst, messages)
-    return out.scatter_reduce_(0, dst[:, None].expand_as(messages), messages, "amax", include_self=False)
+    return out.scatter_reduce_(
+        0, dst[:, None].expand_as(messages), messages, "amax", include_self=False
+    )
 
 
 def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
@@ -51,7 +61,11 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
     graph = ew.Graph(
         *lists[:2], None, lists[2], num_src=data.num_src, num_dst=data.num_dst, num_types=num_types
     )
-    inputs = (arrays.random(num_types, width), arrays.random(data.num_src, width), arrays.random(data.num_edges))
+    inputs = (
+        arrays.random(num_types, width),
+        arrays.random(data.num_src, width),
+        arrays.random(data.num_edges),
+    )
     moved = 4 * (width * (num_types + data.num_src + data.num_dst) + 3 * data.num_edges)
 
     for combine, reduce, gradients in [
@@ -65,7 +79,9 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
         elif gradients:
             continue
         else:
-            peers = {"scipy" if reduce == "sum" else "numpy": _with_numpy(data, types, combine, reduce)}
+            peers = {
+                "scipy" if reduce == "sum" else "numpy": _with_numpy(data, types, combine, reduce)
+            }
         ours = functools.partial(ew.rspmm, graph, combine=combine, reduce=reduce)
         flops = 3 * data.num_edges * width
         yield Case(f"rspmm {combine} {reduce}", inputs, ours, dict(peers), moved, flops, gradients)

@@ -32,7 +32,13 @@ def run(
     console = Console(stderr=True, markup=False, highlight=False)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
     # Redrawing on a timer would take a core from the code being timed.
-    with Progress(*columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal) as progress:
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        auto_refresh=False,
+        disable=not console.is_terminal,
+    ) as progress:
         task = progress.add_task("")
         for family, cases in families.items():
             for width in widths:
@@ -45,9 +51,16 @@ def run(
                     yield result_of(case, family, data.name, width, times, limits)
 
 
-def as_json(data: Dataset, arrays: Arrays, limits: Limits, results: Sequence[Result]) -> dict[str, Any]:
+def as_json(
+    data: Dataset, arrays: Arrays, limits: Limits, results: Sequence[Result]
+) -> dict[str, Any]:
     return {
-        "graph": {"name": data.name, "nodes": data.num_dst, "edges": data.num_edges, "types": data.num_types},
+        "graph": {
+            "name": data.name,
+            "nodes": data.num_dst,
+            "edges": data.num_edges,
+            "types": data.num_types,
+        },
         "machine": {
             "device": arrays.device or "cpu",
             "simd": _core.simd_target(),
@@ -67,7 +80,11 @@ def print_table(data: Dataset, arrays: Arrays, limits: Limits, results: Sequence
     name = "".join(c if c.isprintable() else "?" for c in data.name)
     types = f", {data.num_types:,} edge types" if data.num_types else ""
     console.print(f"{name}: {data.num_dst:,} nodes, {data.num_edges:,} edges{types}")
-    place = arrays.device if arrays.device not in (None, "cpu") else f"{_core.simd_target()}, {_core.default_threads()} threads"
+    place = (
+        arrays.device
+        if arrays.device not in (None, "cpu")
+        else f"{_core.simd_target()}, {_core.default_threads()} threads"
+    )
     console.print(
         f"{place}: measured {limits.bytes_per_second / 1e9:.1f} GB/s "
         f"and {limits.flops_per_second / 1e9:.0f} GFLOP/s"
@@ -76,7 +93,9 @@ def print_table(data: Dataset, arrays: Arrays, limits: Limits, results: Sequence
     for title in ("width", "ours, ms", "peers, ms", "ratio", "of limit"):
         table.add_column(title, justify="right")
     for r in results:
-        peers = "\n".join(f"{peer} {_ms(ms)}" for peer, ms in sorted(r.peers_ms.items(), key=lambda p: p[1]))
+        peers = "\n".join(
+            f"{peer} {_ms(ms)}" for peer, ms in sorted(r.peers_ms.items(), key=lambda p: p[1])
+        )
         table.add_row(
             r.operation + " + backward" * r.backward,
             str(r.width),

@@ -51,7 +51,9 @@ def require_close(label: str, ours: list[Any], theirs: list[Any], tolerance: flo
             raise MismatchError(f"{label}: the results differ by up to {error:.3g}")
 
 
-def _runner(case: Case, contender: Contender, arrays: Arrays, upstream: list[Any]) -> Callable[[], list[Any]]:
+def _runner(
+    case: Case, contender: Contender, arrays: Arrays, upstream: list[Any]
+) -> Callable[[], list[Any]]:
     inputs = list(case.inputs)
     if not case.gradients:
         return lambda: [contender(*inputs)]
@@ -76,7 +78,9 @@ def measure(case: Case, arrays: Arrays, seconds: float) -> dict[str, float]:
     ours = runners["edgewise"]()
     is_16_bit = is_tensor(ours[0]) and ours[0].element_size() == 2
     for name in case.peers:
-        require_close(f"{case.operation} against {name}", ours, runners[name](), 3e-2 if is_16_bit else 2e-3)
+        require_close(
+            f"{case.operation} against {name}", ours, runners[name](), 3e-2 if is_16_bit else 2e-3
+        )
     del ours
 
     best = dict.fromkeys(runners, float("inf"))
@@ -106,4 +110,6 @@ def result_of(
     ms = peers.pop("edgewise")
     # Each gradient is taken to cost what the forward pass does.
     least_ms = (1 + len(case.gradients)) * limits.least_seconds(case.bytes, case.flops) * 1e3
-    return Result(family, case.operation, graph, width, bool(case.gradients), ms, peers, least_ms / ms)
+    return Result(
+        family, case.operation, graph, width, bool(case.gradients), ms, peers, least_ms / ms
+    )

@@ -42,7 +42,8 @@ template <class T>
 HWY_FLATTEN bool equal(const void* index, int64_t stride, int64_t count, const Index* known) {
   return with_stride(stride, [&](auto step) {
     T difference = 0;
-    for (int64_t i = 0; i < count; ++i) difference |= static_cast<const T*>(index)[i * step] ^ known[i];
+    for (int64_t i = 0; i < count; ++i)
+      difference |= static_cast<const T*>(index)[i * step] ^ known[i];
     return difference == 0;
   });
 }

@@ -52,10 +52,9 @@ struct Weighted {
     if constexpr (std::is_integral_v<T>) {
       return lhs.at(item);
     } else {
-      return [a = lhs.at(item), b = rhs.at(item), w = as<Acc>(weight.data)[item * weight.stride]](
-                 auto d, int64_t column) {
-        return Set(d, w) * Op::apply(a(d, column), b(d, column));
-      };
+      return
+          [a = lhs.at(item), b = rhs.at(item), w = as<Acc>(weight.data)[item * weight.stride]](
+              auto d, int64_t column) { return Set(d, w) * Op::apply(a(d, column), b(d, column)); };
     }
   }
 

@@ -57,8 +57,10 @@ template <class T, class Dense>
 HWY_FLATTEN void store_rows(const std::byte* dense, Window window, int64_t items, std::byte* rows,
                             int64_t row_stride) {
   window = joined(window);
-  if (window.heads == 1 && (window.columns == 1 || row_stride == window.columns * window.column_stride)) {
-    window = {1, items * window.columns, 0, window.columns == 1 ? row_stride : window.column_stride};
+  if (window.heads == 1 &&
+      (window.columns == 1 || row_stride == window.columns * window.column_stride)) {
+    window = {1, items * window.columns, 0,
+              window.columns == 1 ? row_stride : window.column_stride};
     items = 1;
   }
   const Dense* from = as<Dense>(dense);
@@ -66,10 +68,12 @@ HWY_FLATTEN void store_rows(const std::byte* dense, Window window, int64_t items
     for (int64_t head = 0; head < window.heads; ++head, from += window.columns) {
       T* to = as<T>(rows) + (item * row_stride) + (head * window.head_stride);
       if (window.column_stride != 1 || std::is_integral_v<T>) {
-        for (int64_t i = 0; i < window.columns; ++i) to[i * window.column_stride] = narrow<T>(from[i]);
+        for (int64_t i = 0; i < window.columns; ++i)
+          to[i * window.column_stride] = narrow<T>(from[i]);
       } else {
         with_lanes<Dense>(window.columns, [&](auto d) {
-          for_each_vector(d, window.columns, [&](int64_t i) { store(d, LoadU(d, from + i), to + i); });
+          for_each_vector(d, window.columns,
+                          [&](int64_t i) { store(d, LoadU(d, from + i), to + i); });
         });
       }
     }
@@ -116,11 +120,13 @@ auto with_transfer_types(DType stored, DType dense, Fn&& fn) {
 }
 
 LoadRows* choose_load_rows(DType stored, DType dense) {
-  return with_transfer_types(stored, dense, []<class T, class D>(T, D) { return &load_rows<T, D>; });
+  return with_transfer_types(stored, dense,
+                             []<class T, class D>(T, D) { return &load_rows<T, D>; });
 }
 
 StoreRows* choose_store_rows(DType stored, DType dense) {
-  return with_transfer_types(stored, dense, []<class T, class D>(T, D) { return &store_rows<T, D>; });
+  return with_transfer_types(stored, dense,
+                             []<class T, class D>(T, D) { return &store_rows<T, D>; });
 }
 
 CopyRows* choose_copy_rows() { return &copy_rows; }

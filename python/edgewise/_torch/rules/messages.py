@@ -39,13 +39,17 @@ class Linearized:
         self.call = call = tape.call
         self.spec: Propagate = call.spec
         slots, count = _slots(self.spec)
-        named = [(role, Term(target, t)) for (role, target), t in zip(slots, tape.operands, strict=True)]
+        named = [
+            (role, Term(target, t)) for (role, target), t in zip(slots, tape.operands, strict=True)
+        ]
         self.terms = dict(named[:count])
         self.selector = named[count:]
         self.original = self.spec.original
         if self.spec.record == "ties":
             self.selector = [("winners", Term(self.spec.to, tape.outputs[0].detach()))]
-            self.selector += [(role, Term(term.target, term.values.detach())) for role, term in named]
+            self.selector += [
+                (role, Term(term.target, term.values.detach())) for role, term in named
+            ]
             self.original = self.spec.combine
         elif self.spec.reduce in ("min", "max"):
             self.selector = [("winners", Term(self.spec.to, tape.outputs[1]))]
@@ -129,7 +133,11 @@ class Linearized:
         return -passed if combine == "sub" and role == "rhs" else passed
 
     def _weighted(self, term: Term) -> dict[str, Term]:
-        return {"lhs": term, "weight": self.terms["weight"]} if "weight" in self.terms else {"lhs": term}
+        return (
+            {"lhs": term, "weight": self.terms["weight"]}
+            if "weight" in self.terms
+            else {"lhs": term}
+        )
 
 
 def _other_factors(tape: Tape) -> Tensor:
@@ -155,7 +163,9 @@ class PropagateRules(Rules):
         spec: Propagate = call.spec
         if spec.record or spec.reduce in ("sum", "mul"):
             return call
-        return call._replace(spec=spec._replace(record="counts" if spec.reduce == "mean" else "int32"))
+        return call._replace(
+            spec=spec._replace(record="counts" if spec.reduce == "mean" else "int32")
+        )
 
     def to_save(
         self, call: Call, operands: Sequence[Tensor], outputs: Sequence[Tensor]

@@ -1,0 +1,5 @@
+#include "support/backends.h"
+
+namespace edgewise::test {
+std::vector<Platform> gpu_platforms() { return {}; }
+}  // namespace edgewise::test
