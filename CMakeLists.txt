@@ -34,6 +34,8 @@ target_compile_features(edgewise PUBLIC cxx_std_20)
 target_include_directories(edgewise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE src)
 target_link_libraries(edgewise PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
+include(cmake/gpu.cmake)
+
 if(EDGEWISE_PYTHON)
   add_subdirectory(python/bindings)
 endif()

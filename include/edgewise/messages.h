@@ -34,7 +34,8 @@ struct Winners {
   std::optional<Formula> original;
 };
 
-/// The formula's value; with `winners`, exactly 0 for the other edges.
+/// The formula's value; with `winners`, exactly 0 for the other edges, and then the only
+/// reduction is a sum.
 struct Message {
   Formula formula;
   std::optional<Winners> winners;

@@ -8,10 +8,10 @@ from edgewise._plan import Plan
 
 
 class Spec(Protocol):
-    """A kernel and its options: a named tuple of strings, which can cross `torch.ops`."""
+    """A kernel and its options: a named tuple of strings, which can cross `torch.ops`.
 
-    #: Its name in `torch.ops.edgewise`.
-    operator: str
+    Its operator there has the name of the class, in lower case.
+    """
 
     @property
     def function(self) -> str:

@@ -24,8 +24,6 @@ class Propagate(NamedTuple):
     #: The combine of the original formula.
     original: str = ""
 
-    operator = "propagate"  # type: ignore[misc]
-
     def allocate(self, call: Call, framework: Framework, like: Array) -> tuple[Array, ...]:
         out = framework.empty(like, call.shape)
         if not self.record or self.record == "ties":

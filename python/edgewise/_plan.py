@@ -106,7 +106,7 @@ def clear_cache() -> None:
 
 def _traced_sizes(kind: str, indices: tuple[Array, ...], sizes: Sizes) -> Shape:
     """Fills in unknown sizes with operations that a tracer can see."""
-    sources = (*indices, None)[:3] if kind == "edges" else (None, indices[0], None)
+    sources: tuple[Any, ...] = (*indices, None)[:3] if kind == "edges" else (None, indices[0], None)
     if kind == "offsets":
         return (
             0,

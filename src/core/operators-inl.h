@@ -57,6 +57,7 @@ EW_LANES decltype(auto) with_combine(Combine combine, Fn&& fn) {
 }
 
 struct SumReducer {
+  using WithArg = SumReducer;
   static constexpr bool kHasArg = false;
   template <class T>
   static constexpr T kIdentity = 0;
@@ -68,6 +69,7 @@ struct SumReducer {
 };
 
 struct ProductReducer {
+  using WithArg = ProductReducer;
   static constexpr bool kHasArg = false;
   template <class T>
   static constexpr T kIdentity = 1;
@@ -80,6 +82,7 @@ struct ProductReducer {
 
 template <bool kIsMax, bool kWithArg>
 struct ExtremeReducer {
+  using WithArg = ExtremeReducer<kIsMax, true>;
   static constexpr bool kHasArg = kWithArg;
   template <class T>
   static constexpr T kIdentity = kIsMax ? kLowest<T> : kHighest<T>;

@@ -54,9 +54,9 @@ struct Pieces {
     return {begin, end, begin.position > offsets[begin.group], begin.group == end.group};
   }
 
-  /// The last piece that holds part of a split group.
+  /// The last piece that holds items of a split group.
   [[nodiscard]] EW_HOST_DEVICE int64_t last_piece_of(int64_t group) const {
-    return (start_of(group + 1) - 1) / length;
+    return (start_of(group + 1) - 2) / length;
   }
 };
 

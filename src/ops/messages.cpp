@@ -154,6 +154,8 @@ void aggregate(const Graph& graph, const Message& message, Target by, const Redu
                const MutableView& out, const Context& context) {
   const std::string_view function = message.function;
   require(by != Target::edge, function, "edges are reduced by source, destination or type");
+  require(!message.winners || reduction.reduce == Reduce::sum, function,
+          "winners can only be summed");
   Aggregation work;
   Call call(graph, message, work);
   const View result = out;

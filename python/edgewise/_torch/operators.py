@@ -36,8 +36,9 @@ def arguments_of(call: Call, operands: Sequence[Tensor]) -> tuple[Any, ...]:
 
 
 def call_operator(call: Call, operands: Sequence[Tensor]) -> Sequence[Tensor]:
-    overloads = getattr(torch.ops.edgewise, call.spec.operator)
-    operator = overloads.traced if torch.jit.is_tracing() else overloads.default
+    overloads = getattr(torch.ops.edgewise, type(call.spec).__name__.lower())
+    is_jit = not torch.compiler.is_compiling() and torch._C._is_tracing()
+    operator = overloads.traced if is_jit else overloads.default
     outputs: Sequence[Tensor] = operator(*arguments_of(call, operands))
     return outputs
 
@@ -62,7 +63,7 @@ def register(kernel: Kernel, dispatch_key: str) -> None:
     """Makes `kernel` every operator's implementation for the key."""
     for spec_type in RULES:
         LIBRARY.impl(
-            spec_type.operator, functools.partial(_decode, spec_type, kernel), dispatch_key
+            spec_type.__name__.lower(), functools.partial(_decode, spec_type, kernel), dispatch_key
         )
 
 
@@ -89,6 +90,6 @@ def _define(name: str) -> None:
 
 
 for _spec_type in RULES:
-    _define(_spec_type.operator)
+    _define(_spec_type.__name__.lower())
 register(_compute, "CompositeExplicitAutograd")
 register(_allocate, "Meta")

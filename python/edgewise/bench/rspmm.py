@@ -74,6 +74,7 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
         ("mul", "max", ()),
         ("mul", "sum", (0, 1)),
     ]:
+        peers: dict[str, Contender]
         if arrays.torch:
             peers = {"torch": functools.partial(with_torch, lists, data.num_dst, combine, reduce)}
         elif gradients:
@@ -84,4 +85,4 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
             }
         ours = functools.partial(ew.rspmm, graph, combine=combine, reduce=reduce)
         flops = 3 * data.num_edges * width
-        yield Case(f"rspmm {combine} {reduce}", inputs, ours, dict(peers), moved, flops, gradients)
+        yield Case(f"rspmm {combine} {reduce}", inputs, ours, peers, moved, flops, gradients)

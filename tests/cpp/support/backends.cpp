@@ -6,10 +6,11 @@
 
 namespace edgewise::test {
 
+std::shared_ptr<void> on_heap(std::size_t bytes) {
+  return {::operator new(bytes), [](void* block) { ::operator delete(block); }};
+}
+
 std::vector<Platform> platforms() {
-  const auto on_heap = [](std::size_t bytes) {
-    return std::shared_ptr<void>(new std::byte[bytes], std::default_delete<std::byte[]>());
-  };
   std::vector<Platform> all = gpu_platforms();
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     all.push_back({hwy::TargetName(target), {}, on_heap, [target] {

@@ -22,6 +22,8 @@ struct Platform {
   friend void PrintTo(const Platform& platform, std::ostream* out) { *out << platform.name; }
 };
 
+std::shared_ptr<void> on_heap(std::size_t bytes);
+
 std::vector<Platform> platforms();
 std::vector<Platform> gpu_platforms();
 

@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "gpu/kernels.h"
+#include "gpu/vendor.h"
+
+namespace edgewise::gpu {
+namespace {
+
+template <class Fn, class... Arguments>
+decltype(auto) on_device(Fn* fn, Site site, const Arguments&... arguments) {
+  const DeviceGuard guard(site);
+  return fn(site, arguments...);
+}
+
+class GpuBackend final : public Backend {
+ public:
+  [[nodiscard]] std::shared_ptr<void> allocate(Site site, int64_t bytes) const override {
+    if (!site.context.allocate) {
+      throw std::invalid_argument("edgewise: a call on a GPU needs a Context with an allocator");
+    }
+    const DeviceGuard guard(site);
+    // A null pointer means "absent" to the kernels, so an empty array gets memory too.
+    std::shared_ptr<void> block = site.context.allocate(std::max<int64_t>(bytes, 1));
+    if (block == nullptr) throw std::bad_alloc();
+    return block;
+  }
+
+  void wait(Site site) const override { on_device(wait_for, site); }
+
+  IndexSummary summarize(Site site, const RawIndex& index, Index* out) const override {
+    return on_device(gpu::summarize, site, index, out);
+  }
+
+  void convert(Site site, const RawIndex& index, IndexRule rule, Index* out) const override {
+    on_device(gpu::convert, site, index, rule, out);
+  }
+
+  void group(Site site, const Index* keys, int64_t items, int64_t size, Index* offsets,
+             Index* order) const override {
+    on_device(gpu::group, site, keys, items, size, offsets, order);
+  }
+
+  void ungroup(Site site, const Index* offsets, int64_t size, int64_t items,
+               Index* keys) const override {
+    on_device(gpu::ungroup, site, offsets, size, items, keys);
+  }
+
+  // Without floating-point atomics, sorting is the only way.
+  [[nodiscard]] bool prefers_unsorted(int64_t /*row_bytes*/) const override { return false; }
+
+  void aggregate(Site site, const Aggregation& work) const override {
+    on_device(gpu::aggregate, site, work);
+  }
+
+  void edge_map(Site site, const EdgeMap& work) const override {
+    on_device(gpu::edge_map, site, work);
+  }
+};
+
+}  // namespace
+
+const Backend& backend() {
+  static const GpuBackend kBackend;
+  return kBackend;
+}
+
+}  // namespace edgewise::gpu
+
+extern "C" __attribute__((visibility("default"))) const edgewise::Backend* edgewise_gpu_backend() {
+  return &edgewise::gpu::backend();
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "gpu/vendor.h"
+
+namespace edgewise::gpu {
+
+template <class Step>
+struct ForEach {
+  Step step;
+  int64_t count;
+
+  EW_DEVICE void operator()() const {
+    const int64_t i = (block_index() * kBlockThreads) + thread_index();
+    if (i < count) step(i);
+  }
+};
+
+/// Runs step(i) for every i in [0, count), a thread each.
+template <class Step>
+void for_each(Site site, int64_t count, const Step& step) {
+  launch(site, ceil_div(count, kBlockThreads), ForEach<Step>{step, count});
+}
+
+/// How many of the ascending `values` are below `bound`.
+EW_DEVICE int64_t count_below(const Index* values, int64_t count, int64_t bound) {
+  int64_t low = 0;
+  while (low < count) {
+    const int64_t middle = (low + count) / 2;
+    if (values[middle] < bound) {
+      low = middle + 1;
+    } else {
+      count = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace edgewise::gpu

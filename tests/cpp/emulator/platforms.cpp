@@ -1,0 +1,26 @@
+#include <cstring>
+
+#include "emulator/emulator.h"
+#include "gpu/kernels.h"
+#include "support/backends.h"
+
+namespace edgewise::test {
+
+std::vector<Platform> gpu_platforms() {
+  const auto poisoned = [](std::size_t bytes) {
+    std::shared_ptr<void> block = on_heap(bytes);
+    std::memset(block.get(), 0x7E, bytes);
+    return block;
+  };
+  std::vector<Platform> all;
+  for (const int width : {32, 64}) {
+    const Device device{width == 32 ? Device::Kind::cuda : Device::Kind::hip};
+    all.push_back({"EmulatedWarp" + std::to_string(width), device, poisoned, [=] {
+                     emulator::configure(width, /*seed=*/width);
+                     set_backend(device.kind, &gpu::backend());
+                   }});
+  }
+  return all;
+}
+
+}  // namespace edgewise::test

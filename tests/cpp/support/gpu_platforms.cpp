@@ -1,5 +1,0 @@
-#include "support/backends.h"
-
-namespace edgewise::test {
-std::vector<Platform> gpu_platforms() { return {}; }
-}  // namespace edgewise::test
