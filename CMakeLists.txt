@@ -21,7 +21,7 @@ include(cmake/highway.cmake)
 # Finding the edges that tied for a max recomputes their messages, which must round the same way
 # everywhere; so a multiplication and an addition fuse only where the code says so.
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-Wall;-Wextra;-Wno-missing-field-initializers>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wno-missing-field-initializers>")
 if(EDGEWISE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)

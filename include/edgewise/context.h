@@ -29,6 +29,8 @@ struct Context {
   int threads = 0;         ///< CPU threads; 0 is OpenMP's default. Results do not depend on it.
   void* stream = nullptr;  ///< A cudaStream_t or hipStream_t.
   Allocator allocate;      ///< Required on a GPU, unused on the CPU.
+  bool allow_tf32 =
+      false;  ///< Lets NVIDIA tensor cores multiply float32 matrices with 10-bit mantissas.
 };
 
 /// The instruction set that the CPU kernels use on this machine, such as "AVX2".

@@ -41,6 +41,10 @@ class Groups {
                              const Context& context = {},
                              const IndexCheck& check = {.argument = "offsets"});
 
+  /// Group g holds the next lengths[g] items. On a GPU, this waits.
+  static Groups from_lengths(const View& lengths, std::optional<std::int64_t> num_items = {},
+                             const Context& context = {});
+
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] std::int64_t num_items() const;
   [[nodiscard]] Device device() const;

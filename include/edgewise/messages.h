@@ -3,6 +3,7 @@
 // The two kernels behind rspmm, scatter, gather, spmm, sddmm and all their gradients.
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "edgewise/graph.h"
@@ -10,12 +11,17 @@
 
 namespace edgewise {
 
+/// For an array that lies in several allocations: the edges of type t find their rows shifts[t]
+/// elements from where the view has them. HeteroGraph works these out from lists of arrays.
+using Shifts = std::span<const std::int64_t>;
+
 /// An array with a row for each source, destination, type or edge. The feature axes of all the
 /// arrays in a call broadcast as in NumPy. Rows past a graph's last type are ignored.
 struct Operand {
   View values;
   Target target = Target::edge;
   std::string_view name = "operand";  ///< For error messages.
+  Shifts shifts;
 };
 
 /// weight * (lhs combine rhs) for each edge. Integers can only be copied.
@@ -24,6 +30,7 @@ struct Formula {
   Combine combine = Combine::copy;
   std::optional<Operand> rhs;
   std::optional<Operand> weight;
+  Combine weighting = Combine::mul;  ///< Another operator to apply the weight with, on the right.
 };
 
 /// Picks out the edges that won an earlier min or max, feature by feature.
@@ -40,6 +47,8 @@ struct Message {
   Formula formula;
   std::optional<Winners> winners;
   std::string_view function = "edgewise";  ///< For error messages.
+  /// Lets float32 operands and results stand beside a 16-bit lhs, in a sum or an average.
+  bool widens = false;
 };
 
 struct Reduction {
@@ -51,6 +60,8 @@ struct Reduction {
   std::optional<MutableView> arg;
   /// Receives the size of each group, as contiguous int32, unless `out` has no elements.
   std::optional<MutableView> counts;
+  /// An average divides by the count less this, but by 1 at least.
+  Index correction = 0;
 };
 
 /// out[g] = the reduction of the messages of the edges whose `by` is g.
@@ -61,6 +72,6 @@ void aggregate(const Graph& graph, const Message& message, Target by, const Redu
 /// out[e] = the message of edge e. One feature axis of `out` may have size 1 where the message's
 /// is longer; the message is then summed over it.
 void edge_map(const Graph& graph, const Message& message, const MutableView& out,
-              const Context& context = {});
+              const Context& context = {}, Shifts out_shifts = {});
 
 }  // namespace edgewise

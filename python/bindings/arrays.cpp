@@ -48,7 +48,7 @@ struct Torch {
     const nb::module_ torch = nb::module_::import_("torch");
     tensor_type = nb::getattr(torch, "Tensor").release().ptr();
     for (std::size_t i = 0; i < kDTypes.size(); ++i) {
-      dtypes[i] = nb::getattr(torch, std::string(name_of(kDTypes[i])).c_str()).release().ptr();
+      dtypes[i] = nb::getattr(torch, nb::cast(name_of(kDTypes[i]))).release().ptr();
     }
     gpu = torch.attr("version").attr("hip").is_none() ? Device::Kind::cuda : Device::Kind::hip;
     const nb::object capsule = nb::getattr(tensor_type, "__dlpack_c_exchange_api__", nb::none());
@@ -174,7 +174,9 @@ Context context_of(nb::handle description) {
       owner.dec_ref();
     });
   };
-  return {.stream = PyLong_AsVoidPtr(nb::object(description[0]).ptr()), .allocate = allocate};
+  return {.stream = PyLong_AsVoidPtr(nb::object(description[0]).ptr()),
+          .allocate = allocate,
+          .allow_tf32 = nb::cast<bool>(description[2])};
 }
 
 std::string_view text_of(nb::handle string) { return nb::cast<std::string_view>(string); }

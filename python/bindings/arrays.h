@@ -21,7 +21,8 @@ class NotPlain : public std::invalid_argument {
 /// `function` and `name` are for error messages.
 MutableView view_of(nb::handle array, std::string_view function, std::string_view name);
 
-/// From a thread count or, for a GPU, a pair of a stream and a function that makes a byte tensor.
+/// From a thread count or, for a GPU, a stream, a function that makes a byte tensor, and
+/// allow_tf32.
 Context context_of(nb::handle description);
 
 std::string_view text_of(nb::handle string);

@@ -2,16 +2,42 @@
 
 #include <nanobind/stl/optional.h>
 
+#include <list>
+
 #include "bindings.h"
+#include "edgewise/hetero.h"
+#include "edgewise/statistics.h"
 
 namespace edgewise::python {
 namespace {
 
-using Words4 = std::array<std::string_view, 4>;
-using Words5 = std::array<std::string_view, 5>;
-constexpr Words4 kTargets = {"src", "dst", "type", "edge"};
-constexpr Words5 kCombines = {"copy", "add", "sub", "mul", "div"};
-constexpr Words5 kReduces = {"sum", "mean", "mul", "min", "max"};
+constexpr Words<7> kCombines = {"copy", "add", "sub", "mul", "div", "shift", "exp_shift"};
+constexpr Words<5> kReduces = {"sum", "mean", "mul", "min", "max"};
+constexpr Words<4> kStatistics = {"softmax", "log_softmax", "logsumexp", "std"};
+
+/// Reads the arrays of one call, whose rows are on axis `dim`.
+struct Reader {
+  std::string_view function;
+  int dim;
+  std::list<Stack> stacks;
+
+  [[nodiscard]] MutableView view(nb::handle array, std::string_view name) const {
+    const MutableView whole = view_of(array, function, name);
+    return dim == 0 ? whole : whole.with_rows_on(dim);
+  }
+
+  /// A tuple holds the rows of each edge type in turn.
+  Operand operand(nb::handle array, Target target, std::string_view name) {
+    if (!nb::isinstance<nb::tuple>(array)) return {view(array, name), target, name};
+    std::vector<View> parts;
+    std::vector<int64_t> first_rows{0};
+    for (const nb::handle part : nb::borrow<nb::tuple>(array)) {
+      first_rows.push_back(first_rows.back() + parts.emplace_back(view(part, name)).rows());
+    }
+    return stacks.emplace_back(parts, first_rows, first_rows.back(), function, name)
+        .operand(target);
+  }
+};
 
 void assign(Formula& formula, std::string_view role, const Operand& operand) {
   if (role == "lhs") {
@@ -28,18 +54,13 @@ void propagate(const Graph& graph, const nb::tuple& spec, const nb::tuple& opera
   const auto field = [&](int position) { return text_of(spec[position]); };
   Message message;
   message.function = field(kFunction);
-  const auto rows_first = [&](nb::handle array, std::string_view name) {
-    const MutableView view = view_of(array, message.function, name);
-    return dim == 0 ? view : view.with_rows_on(dim);
-  };
+  Reader read{message.function, dim};
 
   message.formula.combine = parse<Combine>(field(kCombine), kCombines);
   std::string_view slots = field(kSlots);
   for (const nb::handle array : operands) {
-    std::string_view slot = take(slots, ' ');
-    const std::string_view role = take(slot, ':');
-    const auto target = parse<Target>(take(slot, ':'), kTargets);
-    const Operand operand{rows_first(array, slot), target, slot};
+    const auto [role, target, name] = take_slot(slots);
+    const Operand operand = read.operand(array, target, name);
     if (role == "winners") {
       message.winners = {operand};
     } else if (!message.winners) {
@@ -52,12 +73,12 @@ void propagate(const Graph& graph, const nb::tuple& spec, const nb::tuple& opera
   }
 
   const auto to = parse<Target>(field(kTo), kTargets);
-  const MutableView out = rows_first(outputs[0], "out");
+  const MutableView out = read.view(outputs[0], "out");
   Reduction reduction{parse<Reduce>(field(kReduce), kReduces), fill};
   if (outputs.size() > 1 && field(kRecord) == "counts") {
     reduction.counts = view_of(outputs[1], message.function, "counts");
   } else if (outputs.size() > 1) {
-    reduction.arg = rows_first(outputs[1], "arg");
+    reduction.arg = read.view(outputs[1], "arg");
   }
   const Context context = context_of(where);
   const nb::gil_scoped_release unlocked;
@@ -68,11 +89,27 @@ void propagate(const Graph& graph, const nb::tuple& spec, const nb::tuple& opera
   }
 }
 
+/// `spec` is an edgewise._messages.Summarize.
+void summarize(const Graph& graph, const nb::tuple& spec, const nb::tuple& operands,
+               const nb::tuple& outputs, int dim, std::optional<double> fill, nb::handle where) {
+  enum Field : std::uint8_t { kFunction, kName, kStatistic, kBy, kCorrection };
+  const auto field = [&](int position) { return text_of(spec[position]); };
+  const StatisticOptions options{
+      parse<Statistic>(field(kStatistic), kStatistics), parse<Target>(field(kBy), kTargets),
+      std::stoi(std::string(field(kCorrection))), field(kFunction), fill};
+  Reader read{options.function, dim};
+  const Operand x = read.operand(operands[0], Target::edge, field(kName));
+  const MutableView out = read.view(outputs[0], "out");
+  const Context context = context_of(where);
+  const nb::gil_scoped_release unlocked;
+  statistic(graph, x, options, out, context);
+}
+
 }  // namespace
 
 void bind_messages(nb::module_& module) {
-  module.def("propagate", &propagate, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg().none(), nb::arg());
+  def_kernel(module, "propagate", &propagate);
+  def_kernel(module, "summarize", &summarize);
 }
 
 }  // namespace edgewise::python

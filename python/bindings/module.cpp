@@ -22,4 +22,5 @@ NB_MODULE(_core, module) {
   module.def("gpu_backends", &gpu_backends);
   python::bind_graphs(module);
   python::bind_messages(module);
+  python::bind_matmul(module);
 }

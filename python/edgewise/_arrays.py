@@ -1,7 +1,8 @@
 """The few things that NumPy and PyTorch do differently, behind one set of names."""
 
+import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -15,6 +16,26 @@ ArrayT = TypeVar("ArrayT")
 Shape: TypeAlias = tuple[int, ...]
 
 
+class Parts(tuple[Array, ...]):
+    """An array for each edge type, with alike rows. The kernels read them as if concatenated."""
+
+    @property
+    def shape(self) -> Shape:
+        return (sum([part.shape[0] for part in self]), *self[0].shape[1:])
+
+    def with_one_layout(self, contiguous: Callable[[Array], Array]) -> "Parts":
+        strides = framework_of(self[0]).strides
+        return self if len({strides(p) for p in self}) == 1 else Parts(map(contiguous, self))
+
+
+def first_array(operands: Sequence[Array]) -> Array:
+    return operands[0][0] if type(operands[0]) is Parts else operands[0]
+
+
+def whole(operand: Array) -> Array:
+    return framework_of(operand[0]).concatenate(operand) if type(operand) is Parts else operand
+
+
 class Framework(Protocol):
     def adopt(self, array: Any, function: str, name: str) -> Array:
         """`array` in a form that the kernels can read, or a TypeError."""
@@ -22,6 +43,22 @@ class Framework(Protocol):
     def empty(self, like: Array, shape: Shape, dtype: str | None = None) -> Array: ...
 
     def cast(self, array: Array, dtype: str, copy: bool = False) -> Array: ...
+
+    def expand(self, array: Array, shape: Sequence[int]) -> Array: ...
+
+    def arange(self, count: int, like: Array) -> Array: ...
+
+    def beside(self, array: Array, like: Array) -> Array:
+        """`array`, of either framework, in this one and on the device of `like`."""
+
+    def strides(self, array: Array) -> Shape: ...
+
+    def concatenate(self, arrays: Sequence[Array]) -> Array: ...
+
+    def repeat(self, values: Sequence[int], counts: Sequence[int], like: Array) -> Array:
+        """Each value as often as its count, as int64 on the device of `like`."""
+
+    def split(self, array: Array, counts: Sequence[int]) -> Sequence[Array]: ...
 
     def context(self, like: Array) -> Any:
         """The thread count or, on a GPU, the stream and the allocator."""
@@ -36,6 +73,11 @@ class Framework(Protocol):
 
     def dispatch(self, call: "Call", operands: tuple[Array, ...]) -> Sequence[Array]:
         """Runs the call, with whatever differentiation and tracing the framework has."""
+
+    def dispatch_parts(
+        self, call: "Call", operands: tuple[Array, ...], counts: Sequence[int]
+    ) -> Sequence[Array]:
+        """The first output, split into `counts` rows. Some operands may be Parts."""
 
 
 class NumPy:
@@ -55,6 +97,28 @@ class NumPy:
     def cast(self, array: Array, dtype: str, copy: bool = False) -> Array:
         return array.astype(dtype, copy=copy)
 
+    def expand(self, array: Array, shape: Sequence[int]) -> Array:
+        return np.broadcast_to(array, shape)
+
+    def arange(self, count: int, like: Array) -> Array:
+        return np.arange(count, dtype=np.int64)
+
+    def beside(self, array: Array, like: Array) -> Array:
+        return np.asarray(array)
+
+    def strides(self, array: Array) -> Shape:
+        return tuple(array.strides)
+
+    def concatenate(self, arrays: Sequence[Array]) -> Array:
+        return np.concatenate(arrays)
+
+    def repeat(self, values: Sequence[int], counts: Sequence[int], like: Array) -> Array:
+        return np.repeat(np.array(values, np.int64), counts)
+
+    def split(self, array: Array, counts: Sequence[int]) -> Sequence[Array]:
+        ends = itertools.accumulate(counts)
+        return [array[end - count : end] for count, end in zip(counts, ends, strict=True)]
+
     def context(self, like: Array) -> int:
         return 0
 
@@ -70,8 +134,18 @@ class NumPy:
     def dispatch(self, call: "Call", operands: tuple[Array, ...]) -> Sequence[Array]:
         return call.run(self, operands)
 
+    def dispatch_parts(
+        self, call: "Call", operands: tuple[Array, ...], counts: Sequence[int]
+    ) -> Sequence[Array]:
+        operands = tuple(
+            o.with_one_layout(np.ascontiguousarray) if type(o) is Parts else o for o in operands
+        )
+        return self.split(call.run(self, operands, first_array(operands))[0], counts)
+
 
 NUMPY = NumPy()
+#: Filled when edgewise._torch is imported; an import statement would slow every call.
+_TORCH: list[Framework] = []
 
 
 def is_tensor(value: Any) -> bool:
@@ -82,9 +156,11 @@ def framework_of(array: Any) -> Framework:
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(array, torch.Tensor):
         return NUMPY
-    import edgewise._torch
+    if not _TORCH:
+        import edgewise._torch
 
-    return edgewise._torch.TORCH
+        return edgewise._torch.TORCH
+    return _TORCH[0]
 
 
 def as_index(index: Any, function: str, name: str) -> Array:
@@ -110,3 +186,19 @@ def require_rank(function: str, name: str, array: Array, rank: int) -> None:
 
 def replaced(shape: Sequence[int], axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def broadcast(function: str, a: Shape, b: Shape) -> Shape:
+    """The shape that rows of two shapes broadcast to."""
+    if a == b:
+        return a
+    left, right = (1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b
+    if any(x != y and x != 1 and y != 1 for x, y in zip(left, right, strict=True)):
+        raise ValueError(f"{function}: rows of shapes {list(a)} and {list(b)} do not broadcast")
+    return tuple(y if x == 1 else x for x, y in zip(left, right, strict=True))
+
+
+def moved(array: Array, device: Any) -> Array:
+    import torch
+
+    return torch.as_tensor(array).to(device)

@@ -17,17 +17,11 @@ class Spec(Protocol):
     def function(self) -> str:
         """The public function, for error messages."""
 
+    @property
+    def kernel(self) -> "_core.Kernel": ...
+
     def allocate(self, call: "Call", framework: Framework, like: Array) -> tuple[Array, ...]:
         """The outputs, uninitialised. Only the first is differentiable."""
-
-    def launch(
-        self,
-        call: "Call",
-        graph: _core.Graph,
-        operands: tuple[Array, ...],
-        outputs: tuple[Array, ...],
-        context: Any,
-    ) -> None: ...
 
 
 class Call(NamedTuple):
@@ -37,9 +31,13 @@ class Call(NamedTuple):
     dim: int = 0  # The axis that counts rows, in every array.
     fill: float | None = None
 
-    def run(self, framework: Framework, operands: tuple[Array, ...]) -> tuple[Array, ...]:
-        spec: Spec = self.spec
-        graph = self.plan.native or self.plan.build(spec.function)
-        outputs = spec.allocate(self, framework, operands[0])
-        spec.launch(self, graph, operands, outputs, framework.context(operands[0]))
+    def run(
+        self, framework: Framework, operands: tuple[Array, ...], like: Array = None
+    ) -> tuple[Array, ...]:
+        """`like` gives the outputs' dtype and device; by default the first operand does."""
+        spec, plan, _, dim, fill = self
+        like = operands[0] if like is None else like
+        graph = plan.native or plan.build(spec.function)
+        outputs: tuple[Array, ...] = spec.allocate(self, framework, like)
+        spec.kernel(graph, spec, operands, outputs, dim, fill, framework.context(like))
         return outputs

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Protocol
 
 class NotPlainError(TypeError): ...
 
@@ -21,13 +21,20 @@ class Graph:
 def simd_target() -> str: ...
 def default_threads() -> int: ...
 def gpu_backends() -> list[str]: ...
-def propagate(
-    graph: Graph,
-    spec: tuple[str, ...],
-    operands: tuple[Any, ...],
-    outputs: tuple[Any, ...],
-    dim: int,
-    fill: float | None,
-    context: Any,
-    /,
-) -> None: ...
+
+class Kernel(Protocol):
+    def __call__(
+        self,
+        graph: Graph,
+        spec: tuple[str, ...],
+        operands: tuple[Any, ...],
+        outputs: tuple[Any, ...],
+        dim: int,
+        fill: float | None,
+        context: Any,
+        /,
+    ) -> None: ...
+
+propagate: Kernel
+summarize: Kernel
+multiply: Kernel

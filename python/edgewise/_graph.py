@@ -1,13 +1,16 @@
 from typing import Any
 
-from edgewise._arrays import Array, as_index, framework_of, is_tensor, require_rank
+from edgewise import _formats
+from edgewise._arrays import (
+    Array,
+    as_index,
+    framework_of,
+    is_tensor,
+    moved,
+    require_choice,
+    require_rank,
+)
 from edgewise._plan import Plan, owned_plan
-
-
-def moved(array: Array, device: Any) -> Array:
-    import torch
-
-    return torch.as_tensor(array).to(device)
 
 
 class Graph:
@@ -52,6 +55,55 @@ class Graph:
             raise ValueError("Graph: give num_nodes, or num_src and num_dst, but not both")
         sizes = (num_src, num_dst, 0 if edge_type is None else num_types, indices[0].shape[0])
         self._plan: Plan = owned_plan("Graph", "edges", ",".join(lists), indices, sizes)
+
+    @classmethod
+    def from_edge_index(
+        cls, edge_index: Any, num_nodes: int | None = None, edge_type: Any = None
+    ) -> "Graph":
+        """From PyTorch Geometric's [2, edges] array, whose row 0 sends and row 1 receives."""
+        edge_index = as_index(edge_index, "Graph", "edge_index")
+        if edge_index.ndim != 2 or len(edge_index) != 2:
+            raise ValueError(
+                f"Graph: edge_index must have shape [2, edges], but has {list(edge_index.shape)}"
+            )
+        return cls(edge_index[0], edge_index[1], num_nodes, edge_type)
+
+    @classmethod
+    def from_csr(
+        cls,
+        offsets: Any,
+        columns: Any,
+        num_columns: int | None = None,
+        edge_ids: Any = None,
+        *,
+        rows: str = "dst",
+    ) -> "Graph":
+        """From a CSR matrix whose rows are the "dst" or the "src" nodes.
+
+        Entry k is edge `edge_ids[k]`; by default, edge k.
+        """
+        row_list, column_list, num_rows = _formats.csr_lists(offsets, columns, edge_ids)
+        return cls._from_entries(row_list, column_list, (num_rows, num_columns), rows)
+
+    @classmethod
+    def from_matrix(cls, matrix: Any, *, rows: str = "dst") -> "Graph":
+        """From a SciPy or PyTorch sparse matrix in CSR, CSC or COO form.
+
+        Edges are in stored order, so that `spmm(graph, x, values)` is `matrix @ x`.
+        """
+        return cls._from_entries(*_formats.matrix_lists(matrix), matrix.shape, rows)
+
+    @classmethod
+    def from_dgl(cls, graph: Any) -> "Graph":
+        """From a DGLGraph with one edge type."""
+        return cls(*graph.edges(), num_src=graph.num_src_nodes(), num_dst=graph.num_dst_nodes())
+
+    @classmethod
+    def _from_entries(cls, row: Array, column: Array, shape: Any, rows: str) -> "Graph":
+        require_choice("Graph", "rows", rows, ("dst", "src"))
+        if rows == "src":
+            return cls(row, column, num_src=shape[0], num_dst=shape[1])
+        return cls(column, row, num_src=shape[1], num_dst=shape[0])
 
     @property
     def num_src(self) -> int:

@@ -1,6 +1,6 @@
-"""The aggregate and edge-map kernels as a Spec."""
+"""The Specs of the aggregate and edge-map kernels, and of the statistics made from them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from edgewise import _core
 from edgewise._arrays import Array, Framework
@@ -32,12 +32,24 @@ class Propagate(NamedTuple):
             return out, framework.empty(like, (call.shape[call.dim],), "int32")
         return out, framework.empty(like, call.shape, self.record)
 
-    def launch(
-        self,
-        call: Call,
-        graph: _core.Graph,
-        operands: tuple[Array, ...],
-        outputs: tuple[Array, ...],
-        context: Any,
-    ) -> None:
-        _core.propagate(graph, self, operands, outputs, call.dim, call.fill, context)
+    kernel = _core.propagate  # type: ignore[misc]
+
+
+class Summarize(NamedTuple):
+    """A statistic of an edge operand, called `name`, over the edges that share their `by`."""
+
+    function: str
+    name: str
+    #: "softmax" and "log_softmax" give a row for each edge; "logsumexp" and "std" for each group.
+    statistic: str
+    by: str = "dst"
+    correction: str = "0"
+
+    @property
+    def to(self) -> str:
+        return "edge" if self.statistic.endswith("softmax") else self.by
+
+    def allocate(self, call: Call, framework: Framework, like: Array) -> tuple[Array, ...]:
+        return (framework.empty(like, call.shape),)
+
+    kernel = _core.summarize  # type: ignore[misc]

@@ -68,7 +68,7 @@ def _make(
 # Recently used graphs, newest first. The tuple is replaced and never changed, so it needs no lock.
 _recent: tuple[tuple[tuple[Any, ...], int, _core.Graph], ...] = ()
 _MOST_RECENT = 8
-_MOST_RECENT_EDGES = 1 << 23
+_MOST_RECENT_EDGES = 1 << 24
 
 
 def find_or_make(

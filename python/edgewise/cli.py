@@ -3,11 +3,14 @@
 import argparse
 import importlib.util
 import json
+import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import edgewise
+from edgewise import _core
+from edgewise.compat import install
 
 
 def _positive(text: str) -> int:
@@ -49,6 +52,30 @@ def _bench(args: argparse.Namespace) -> None:
         run.print_table(data, arrays, limits, results)
 
 
+def _check(args: argparse.Namespace) -> None:
+    from edgewise.bench import check
+    from edgewise.bench.case import Arrays
+
+    if not check.run(Arrays(_device(args))):
+        sys.exit(1)
+
+
+def _info(args: argparse.Namespace) -> None:
+    print(f"edgewise {edgewise.__version__}")
+    print(f"SIMD target: {_core.simd_target()}")
+    print(f"threads: {_core.default_threads()}")
+    print(f"GPU backends: {', '.join(_core.gpu_backends()) or 'none'}")
+
+
+def _run(args: argparse.Namespace) -> None:
+    if not args.script.exists():
+        sys.exit(f"edgewise: {args.script}: no such file")
+    install(pyg=not args.no_pyg)
+    sys.argv = [str(args.script), *args.arguments]
+    sys.path.insert(0, str(args.script.resolve().parent))
+    runpy.run_path(str(args.script), run_name="__main__")
+
+
 def _add_device_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="cpu", help="cpu, or a PyTorch GPU such as cuda")
     parser.add_argument("--numpy", action="store_true", help="use NumPy even if PyTorch is there")
@@ -74,6 +101,19 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--seconds", type=float, default=0.3, help="timing for each contender")
     bench.add_argument("--json", action="store_true", help="print JSON in place of the table")
     _add_device_options(bench)
+
+    check = commands.add_parser("check", help="compare every operation with an independent result")
+    check.set_defaults(command=_check)
+    _add_device_options(check)
+
+    info = commands.add_parser("info", help="print the SIMD target, threads and GPU backends")
+    info.set_defaults(command=_info)
+
+    run = commands.add_parser("run", help="run an unchanged program with the drop-ins in place")
+    run.set_defaults(command=_run)
+    run.add_argument("--no-pyg", action="store_true", help="leave PyG's scatter and softmax alone")
+    run.add_argument("script", type=Path)
+    run.add_argument("arguments", nargs=argparse.REMAINDER)
     return parser
 
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "core/product.h"
 #include "core/work.h"
 #include "edgewise/context.h"
 
@@ -45,6 +46,10 @@ class Backend {
   /// Uninitialised memory, aligned for any element type.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(Site site, int64_t bytes) const = 0;
   virtual void wait(Site site) const = 0;
+  /// Copies between the host's memory and the device's, and waits for that.
+  virtual void copy(Site site, const void* from, int64_t bytes, void* to) const = 0;
+  /// Copies a short table from the host in stream order, without waiting.
+  virtual void upload(Site site, const int64_t* from, int64_t count, int64_t* to) const = 0;
 
   /// Reads an unchecked index and waits for the answer. A list is also copied to `out`, if given.
   virtual IndexSummary summarize(Site site, const RawIndex& index, Index* out) const = 0;
@@ -62,6 +67,7 @@ class Backend {
   [[nodiscard]] virtual bool prefers_unsorted(int64_t row_bytes) const = 0;
   virtual void aggregate(Site site, const Aggregation& work) const = 0;
   virtual void edge_map(Site site, const EdgeMap& work) const = 0;
+  virtual void multiply(Site site, const Product& work) const = 0;
 };
 
 /// Loads a GPU backend on first use; throws if the build lacks it.

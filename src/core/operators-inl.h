@@ -40,8 +40,44 @@ struct CopyOp {
   }
 };
 
+struct ShiftOp {
+  template <class V>
+  EW_LANES static V apply(V a, V b) {
+    return a - IfThenElse(b == Splat(b, -kHighest<double>), Splat(b, 0), b);
+  }
+};
+
+struct ExpShiftOp {
+  template <class V>
+  EW_LANES static V apply(V a, V b) {
+    return Exponential(ShiftOp::apply(a, b));
+  }
+};
+
+struct SquaredDiffOp {
+  template <class V>
+  EW_LANES static V apply(V a, V b) {
+    return (a - b) * (a - b);
+  }
+};
+
+struct AddLogOp {
+  template <class V>
+  EW_LANES static V apply(V a, V b) {
+    return IfThenElse(Abs(a) == Splat(a, kHighest<double>), a, a + Logarithm(b));
+  }
+};
+
+struct SubLogOp {
+  template <class V>
+  EW_LANES static V apply(V a, V b) {
+    return IfThenElse(b == Splat(b, 0), a, a - Logarithm(b));
+  }
+};
+
+/// The operators that are cheap enough to be part of every GPU kernel.
 template <class Fn>
-EW_LANES decltype(auto) with_combine(Combine combine, Fn&& fn) {
+EW_LANES decltype(auto) with_arithmetic(Combine combine, Fn&& fn) {
   switch (combine) {
     case Combine::add:
       return fn(AddOp{});
@@ -53,6 +89,24 @@ EW_LANES decltype(auto) with_combine(Combine combine, Fn&& fn) {
       return fn(DivOp{});
     default:
       return fn(CopyOp{});
+  }
+}
+
+template <class Fn>
+EW_LANES decltype(auto) with_combine(Combine combine, Fn&& fn) {
+  switch (combine) {
+    case Combine::shift:
+      return fn(ShiftOp{});
+    case Combine::exp_shift:
+      return fn(ExpShiftOp{});
+    case Combine::squared_diff:
+      return fn(SquaredDiffOp{});
+    case Combine::add_log:
+      return fn(AddLogOp{});
+    case Combine::sub_log:
+      return fn(SubLogOp{});
+    default:
+      return with_arithmetic(combine, fn);
   }
 }
 
@@ -108,7 +162,7 @@ decltype(auto) with_reducer(Reduce reduce, bool with_arg, Fn&& fn) {
       return with_arg ? fn(ExtremeReducer<false, true>{}) : fn(ExtremeReducer<false, false>{});
     case Reduce::max:
       return with_arg ? fn(ExtremeReducer<true, true>{}) : fn(ExtremeReducer<true, false>{});
-    default:  // A mean is a sum until it is stored.
+    default:  // An average is a sum until it is stored.
       return fn(SumReducer{});
   }
 }

@@ -2,6 +2,7 @@
 
 // A checked call, as the kernels see it: plain pointers, and features flattened to two axes.
 
+#include <cmath>
 #include <cstddef>
 
 #include "core/numbers.h"
@@ -13,7 +14,9 @@ namespace edgewise {
 /// An array of rows x heads x columns. A stride of 0 broadcasts.
 struct Table {
   std::byte* data = nullptr;
-  const Index* index = nullptr;  ///< The row at each position; null for the position itself.
+  const Index* index = nullptr;     ///< The row at each position; null for the position itself.
+  const int64_t* shifts = nullptr;  ///< Optional: an offset for each of the Work's types.
+  int64_t shift_bits = 0;           ///< Their bitwise or, which tells their alignment.
   int64_t rows = 0;
   int64_t row_stride = 0;
   int64_t head_stride = 0;
@@ -37,6 +40,11 @@ struct Terms {
   Table rhs;
   Table weight;
   Combine combine = Combine::copy;
+  Combine weighting = Combine::mul;
+
+  [[nodiscard]] bool is_arithmetic() const {
+    return combine <= Combine::div && weighting == Combine::mul;
+  }
 };
 
 /// The messages of `items` edges, in the order that a kernel walks them.
@@ -44,7 +52,8 @@ struct Work {
   int64_t items = 0;
   int64_t heads = 1;
   int64_t columns = 1;
-  const Index* ids = nullptr;  ///< The edge at each position; null for the position itself.
+  const Index* ids = nullptr;    ///< The edge at each position; null for the position itself.
+  const Index* types = nullptr;  ///< The type at each position, if a table has shifts.
   Terms terms;
   Table winners;   ///< Optional: winning edge ids or, with `original`, winning values.
   Terms original;  ///< Optional: the formula whose messages are compared with `winners`.
@@ -66,14 +75,32 @@ struct EdgeMap : Work {
   bool sum_columns = false;
 };
 
-struct Aggregation : Work {
+/// How a group's total becomes its result.
+struct Finish {
   Reduce reduce = Reduce::sum;
+  Index correction = 0;
+  double fill = 0;
+
+  /// For an average of `count` > 0 items.
+  template <class Acc>
+  [[nodiscard]] EW_HOST_DEVICE Acc average(Acc sum, Index count) const {
+    const Acc mean = mean_of(sum, count > correction ? count - correction : 1);
+    if constexpr (!std::is_integral_v<Acc>) {
+      if (reduce == Reduce::root_mean) return std::sqrt(mean);
+    }
+    return mean;
+  }
+  [[nodiscard]] EW_HOST_DEVICE bool averages() const {
+    return reduce == Reduce::mean || reduce == Reduce::root_mean;
+  }
+};
+
+struct Aggregation : Work, Finish {
   int64_t groups = 0;
   const Index* offsets = nullptr;  ///< Of each group's positions, if the items come sorted.
   const Index* keys = nullptr;     ///< The group at each position, if they do not.
-  double fill = 0;
-  Table arg;                ///< Optional.
-  Index* counts = nullptr;  ///< Optional.
+  Table arg;                       ///< Optional.
+  Index* counts = nullptr;         ///< Optional.
 };
 
 }  // namespace edgewise

@@ -32,7 +32,7 @@ class ChunkTables {
         totals_(work, chunks * work.groups),
         counts_(results_.needs_counts() ? scratch<Index>(chunks * work.groups) : nullptr) {
     const DType accumulator = accumulator_of(work.out.dtype);
-    if (messages_.direct_form() != simd::Form::copy || work.out.dtype != accumulator ||
+    if (messages_.direct_form() != simd::Form::copy || work.terms.lhs.dtype != accumulator ||
         messages_.is_weighted_by_head()) {
       messages_.use_stage();
     }

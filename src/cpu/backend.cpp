@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "cpu/groups.h"
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
+#include "cpu/product.h"
 #include "cpu/simd/simd.h"
 
 namespace edgewise {
@@ -14,6 +17,14 @@ class CpuBackend final : public Backend {
   }
 
   void wait(Site /*site*/) const override {}
+
+  void copy(Site /*site*/, const void* from, int64_t bytes, void* to) const override {
+    std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+  }
+
+  void upload(Site /*site*/, const int64_t* from, int64_t count, int64_t* to) const override {
+    std::copy_n(from, count, to);
+  }
 
   IndexSummary summarize(Site site, const RawIndex& index, Index* out) const override {
     return cpu::summarize(index, out, site.context.threads);
@@ -46,6 +57,11 @@ class CpuBackend final : public Backend {
   void edge_map(Site site, const EdgeMap& work) const override {
     expect_writes(work.out, work.sum_columns ? work.heads : work.width());
     cpu::edge_map(work, site.context.threads);
+  }
+
+  void multiply(Site site, const Product& work) const override {
+    (work.result == Product::Factor::b ? multiply_outer : multiply_rows)(work,
+                                                                         site.context.threads);
   }
 };
 

@@ -7,12 +7,27 @@
 namespace edgewise::cpu {
 namespace {
 
+/// The output of an item. Rows are evenly spaced within a block.
+std::byte* output_of(const Work& panel, int64_t item, int64_t head = 0) {
+  const Table& out = panel.out;
+  const int64_t shift = out.shifts != nullptr ? out.shifts[panel.types[item]] : 0;
+  return out.address(item, head) + (shift * size_of(out.dtype));
+}
+
 /// Calls fn(begin, items, workspace) on blocks that cover the panel's items.
 template <class Fn>
 void for_each_block(const Work& panel, const Messages& messages, int threads, const Fn& fn) {
   parallel_ranges(threads_for(threads, cycles_for(panel.items, panel.width())), panel.items,
                   messages.max_items(), [&](int64_t begin, int64_t end) {
-                    fn(begin, end - begin, Workspace::of_this_thread());
+                    for (int64_t stop = end; begin < end; begin = stop) {
+                      if (panel.out.shifts != nullptr) {
+                        stop =
+                            std::find_if(panel.types + begin, panel.types + end,
+                                         [&](Index type) { return type != panel.types[begin]; }) -
+                            panel.types;
+                      }
+                      fn(begin, stop - begin, Workspace::of_this_thread());
+                    }
                   });
 }
 
@@ -20,14 +35,25 @@ void write_messages(const EdgeMap& panel, int threads) {
   Messages messages(panel);
   const Table& out = panel.out;
   const int64_t element = size_of(out.dtype);
-  const auto form = window_on(out, panel).is_contiguous() ? messages.direct_form() : std::nullopt;
+  const Table& lhs = panel.terms.lhs;
+  const bool is_direct = window_on(out, panel).is_contiguous() && out.dtype == lhs.dtype;
+  const auto form = is_direct ? messages.direct_form() : std::nullopt;
 
   if (form == simd::Form::copy && !panel.terms.weight) {
+    auto* gather = simd::find_gather_rows(panel.width() * element);
+    if (gather != nullptr && lhs.index != nullptr && lhs.shifts == nullptr &&
+        out.row_stride == panel.width()) {
+      return for_each_block(panel, messages, threads,
+                            [&](int64_t begin, int64_t items, Workspace&) {
+                              gather(lhs.data, lhs.row_stride * element, lhs.index + begin, items,
+                                     output_of(panel, begin));
+                            });
+    }
     auto* copy = simd::find_copy_rows();
     return for_each_block(
         panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
-          copy(messages.locate(panel.terms.lhs, begin, items, space.rows[0]),
-               panel.width() * element, items, out.address(begin), out.row_stride * element);
+          copy(messages.locate(lhs, begin, items, space.rows[0]), panel.width() * element, items,
+               output_of(panel, begin), out.row_stride * element);
         });
   }
 
@@ -39,7 +65,7 @@ void write_messages(const EdgeMap& panel, int threads) {
                             const simd::Block block = messages.block(begin, items, false, space);
                             for (int64_t head = 0; head < heads; ++head) {
                               map(messages.for_head(block, head), {head * span, span}, items,
-                                  out.address(begin, head), out.row_stride);
+                                  output_of(panel, begin, head), out.row_stride);
                             }
                           });
   }
@@ -47,8 +73,8 @@ void write_messages(const EdgeMap& panel, int threads) {
   messages.use_stage();
   auto* store = simd::find_store_rows(out.dtype, accumulator_of(out.dtype));
   for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
-    store(messages.evaluate(begin, items, space), window_on(out, panel), items, out.address(begin),
-          out.row_stride);
+    store(messages.evaluate(begin, items, space), window_on(out, panel), items,
+          output_of(panel, begin), out.row_stride);
   });
 }
 
@@ -64,7 +90,7 @@ void write_sums(const EdgeMap& panel, Carry carry, int threads) {
   const DType accumulator = accumulator_of(out.dtype);
   const int64_t element = size_of(accumulator);
   const auto form = messages.direct_form();
-  auto* sum = form ? simd::find_sum_rows(*form, out.dtype, panel.columns) : nullptr;
+  auto* sum = form ? simd::find_sum_rows(*form, panel.terms.lhs.dtype, panel.columns) : nullptr;
   if (sum == nullptr) {
     messages.use_stage();
     sum = simd::find_sum_rows(simd::Form::copy, accumulator, panel.columns);
@@ -82,7 +108,8 @@ void write_sums(const EdgeMap& panel, Carry carry, int threads) {
     if (!carry.is_first)
       dense.combine(Combine::add, sums, carry.sums + (begin * element), items, sums);
     if (carry.is_last) {
-      store(sums, {panel.heads, 1, out.head_stride, 0}, items, out.address(begin), out.row_stride);
+      store(sums, {panel.heads, 1, out.head_stride, 0}, items, output_of(panel, begin),
+            out.row_stride);
     } else {
       std::copy_n(sums, items * element, carry.sums + (begin * element));
     }
@@ -98,6 +125,7 @@ EdgeMap as_zero_fill(const EdgeMap& work) {
   fill.terms.lhs = {
       .data = reinterpret_cast<std::byte*>(&zero), .dtype = work.out.dtype, .present = true};
   fill.out = work.out;
+  fill.types = work.types;
   return fill;
 }
 

@@ -26,7 +26,8 @@ void expect_writes([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes) 
 
 void expect_writes(const Table& table, int64_t width) {
   const bool ascends = table.row_stride >= 0 && table.head_stride >= 0 && table.column_stride >= 0;
-  if (table && ascends) expect_writes(table.data, table.rows * width * size_of(table.dtype));
+  if (table && ascends && table.shifts == nullptr)
+    expect_writes(table.data, table.rows * width * size_of(table.dtype));
 }
 
 }  // namespace edgewise::cpu

@@ -24,7 +24,7 @@ bool Messages::is_scalar(const Table& table) const {
 std::optional<Form> Messages::direct_form() const {
   const Terms& terms = work_.terms;
   const Terms& original = work_.original;
-  bool readable = is_scalar(original.weight);
+  bool readable = is_scalar(original.weight) && terms.is_arithmetic();
   Work::for_each_input(work_, [&](const Table& table) {
     const bool is_weight = &table == &terms.weight || &table == &original.weight;
     readable = readable && ((is_weight && is_scalar(table)) ||
@@ -72,15 +72,25 @@ simd::RowPointers Messages::locate(const Table& table, int64_t begin, int64_t it
   const bool indexed = table.index != nullptr;
   locate_(table.address(indexed ? 0 : begin), table.row_stride * size_of(table.dtype),
           indexed ? table.index + begin : nullptr, known, rows);
+  if (table.shifts != nullptr) {
+    const int64_t element = size_of(table.dtype);
+    for (int64_t i = 0; i < known; ++i) rows[i] += table.shifts[work_.types[begin + i]] * element;
+  }
   std::fill(rows + known, rows + items + simd::kLookahead, table.data);
   return rows;
 }
 
 const std::byte* Messages::load(const Table& table, simd::Window window, DType dense, int64_t begin,
                                 int64_t items, Workspace& space, std::byte* buffer) const {
-  const bool is_dense =
-      table.index == nullptr && table.row_stride == window.width() && window.is_contiguous();
-  if (is_dense && table.dtype == dense) return table.address(begin);
+  if (table.dtype == dense && table.shifts == nullptr && window.is_contiguous()) {
+    if (table.index == nullptr && table.row_stride == window.width()) return table.address(begin);
+    if (table.index != nullptr) {
+      if (auto* gather = simd::find_gather_rows(window.width() * size_of(dense))) {
+        gather(table.data, table.row_stride * size_of(dense), table.index + begin, items, buffer);
+        return buffer;
+      }
+    }
+  }
   simd::find_load_rows(table.dtype, dense)(locate(table, begin, items, space.rows[0]), window,
                                            items, buffer);
   return buffer;
@@ -152,7 +162,7 @@ const std::byte* Messages::evaluate(const Terms& terms, int64_t begin, int64_t i
   };
   const std::byte* values = load_panel(terms.lhs, buffer);
   for (const auto& [table, combine] :
-       {std::pair(&terms.rhs, terms.combine), std::pair(&terms.weight, Combine::mul)}) {
+       {std::pair(&terms.rhs, terms.combine), std::pair(&terms.weight, terms.weighting)}) {
     if (!*table) continue;
     dense_.combine(combine, values, load_panel(*table, space.stage[2]), items * work_.width(),
                    buffer);

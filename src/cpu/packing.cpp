@@ -19,7 +19,7 @@ Packer::Packer(const Work& work, bool may_narrow) : items_(work.items), columns_
   const int64_t element = size_of(accumulator_of(work.out.dtype));
   int64_t shared_rows = 0;
   Work::for_each_input(work, [&](const Table& table) {
-    if (table.index != nullptr && table.column_stride != 0 && table.rows < items_) {
+    if (is_shared(table) && table.column_stride != 0) {
       shared_rows = std::max(shared_rows, table.rows);
     }
   });
@@ -30,9 +30,12 @@ Packer::Packer(const Work& work, bool may_narrow) : items_(work.items), columns_
   widest_ = std::min(panel_width_, work.width());
 }
 
+bool Packer::is_shared(const Table& table) const {
+  return table.index != nullptr && table.rows < items_ && table.shifts == nullptr;
+}
+
 bool Packer::is_packed(const Table& table) const {
-  if (table.index == nullptr || table.rows >= items_) return false;
-  return for_cache_ || is_strided(table, columns_);
+  return is_shared(table) && (for_cache_ || is_strided(table, columns_));
 }
 
 void Packer::pack(Work& panel, int threads) {

@@ -20,6 +20,7 @@ class Packer {
   void pack(Work& panel, int threads);
 
  private:
+  [[nodiscard]] bool is_shared(const Table& table) const;
   [[nodiscard]] bool is_packed(const Table& table) const;
 
   int64_t items_;

@@ -48,8 +48,7 @@ simd::Totals Results::place_for(int64_t first, Workspace& space) const {
 
 void Results::write(simd::Totals totals, int64_t first, int64_t groups, const Index* counts) const {
   if (needs_counts_) {
-    ops_.finish(totals, groups, work_.width(), counts, work_.reduce == Reduce::mean, work_.fill,
-                work_.items);
+    ops_.finish(totals, groups, work_.width(), counts, work_, work_.items);
   }
   if (work_.counts != nullptr) std::copy_n(counts, groups, work_.counts + first);
   const auto store = [&](const std::byte* dense, DType dtype, const Table& table) {

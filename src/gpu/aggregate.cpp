@@ -241,7 +241,7 @@ void run(Site site, const Aggregation& work) {
 void aggregate(Site site, const Aggregation& work) {
   with_batch(work, /*writes_packs=*/true, [&](auto batch) {
     using Batch = decltype(batch);
-    if constexpr (Batch::kHasWinners) {
+    if constexpr (Batch::kOnlySums) {
       run<Batch, SumReducer>(site, work);
     } else {
       // The arg costs a few registers, and always tracking it saves a third of the kernels.

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "gpu/elementwise.h"
 #include "gpu/kernels.h"
-#include "gpu/vendor.h"
 
 namespace edgewise::gpu {
 namespace {
@@ -11,6 +11,17 @@ decltype(auto) on_device(Fn* fn, Site site, const Arguments&... arguments) {
   const DeviceGuard guard(site);
   return fn(site, arguments...);
 }
+
+/// Carries values in a kernel's arguments, which unlike a copy from the host's memory neither waits
+/// nor leaves a captured graph with a dangling pointer.
+struct Upload {
+  static constexpr int64_t kMost = 496;
+
+  int64_t values[kMost];
+  int64_t* to;
+
+  EW_DEVICE void operator()(int64_t i) const { to[i] = values[i]; }
+};
 
 class GpuBackend final : public Backend {
  public:
@@ -26,6 +37,20 @@ class GpuBackend final : public Backend {
   }
 
   void wait(Site site) const override { on_device(wait_for, site); }
+
+  void copy(Site site, const void* from, int64_t bytes, void* to) const override {
+    on_device(gpu::copy, site, from, bytes, to);
+  }
+
+  void upload(Site site, const int64_t* from, int64_t count, int64_t* to) const override {
+    const DeviceGuard guard(site);
+    for (int64_t done = 0; done < count; done += Upload::kMost) {
+      const int64_t part = std::min(Upload::kMost, count - done);
+      Upload step{{}, to + done};
+      std::copy_n(from + done, part, step.values);
+      for_each(site, part, step);
+    }
+  }
 
   IndexSummary summarize(Site site, const RawIndex& index, Index* out) const override {
     return on_device(gpu::summarize, site, index, out);
@@ -54,6 +79,10 @@ class GpuBackend final : public Backend {
 
   void edge_map(Site site, const EdgeMap& work) const override {
     on_device(gpu::edge_map, site, work);
+  }
+
+  void multiply(Site site, const Product& work) const override {
+    on_device(gpu::multiply, site, work);
   }
 };
 

@@ -32,7 +32,7 @@ struct MapKernel {
       batch.heads[item] = unit - (batch.positions[item] * work.heads);
     }
     const auto place = [&](int item, int64_t column) {
-      return (batch.positions[item] * work.out.row_stride) +
+      return row_offset(work, work.out, batch.positions[item]) +
              work.out.offset(batch.heads[item], column);
     };
 

@@ -113,7 +113,7 @@ IndexSummary summarize(Site site, const RawIndex& index, Index* out) {
   const auto on_device = scratch<Summarize::Part>(site, blocks);
   launch(site, blocks, Summarize{index, out, on_device.get()});
   std::vector<Summarize::Part> parts(blocks);
-  copy_to_host(site, on_device.get(), blocks * int64_t{sizeof(Summarize::Part)}, parts.data());
+  copy(site, on_device.get(), blocks * int64_t{sizeof(Summarize::Part)}, parts.data());
   Summarize::Part whole = parts[0];
   for (const Summarize::Part& part : parts) whole.add(part);
   return {whole.lowest, whole.highest, whole.falls == 0};

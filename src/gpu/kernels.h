@@ -14,6 +14,7 @@ void ungroup(Site site, const Index* offsets, int64_t size, int64_t items, Index
 
 void aggregate(Site site, const Aggregation& work);
 void edge_map(Site site, const EdgeMap& work);
+void multiply(Site site, const Product& work);
 
 template <class T>
 Buffer<T> scratch(Site site, int64_t count) {

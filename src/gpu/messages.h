@@ -7,14 +7,21 @@
 
 namespace edgewise::gpu {
 
-template <class T, int kPack, bool kSelects>
+/// What a kernel can compute. Each is compiled apart, so that the plain one stays lean.
+enum class Reach : std::uint8_t {
+  arithmetic,
+  winners,
+  statistics,  ///< Any operator, on AnyFloat or double.
+};
+
+template <class T, int kPack, Reach kReach>
 struct Batch {
   using Stored = T;
   using Acc = Accumulator<T>;
   static constexpr int kCount = kPack;
-  static constexpr bool kHasWinners = kSelects;
-  /// Selecting needs twice the registers for each item.
-  static constexpr int kItems = kSelects ? 2 : 4;
+  static constexpr bool kOnlySums = kReach != Reach::arithmetic;
+  /// The others need twice the registers for each item.
+  static constexpr int kItems = kReach == Reach::arithmetic ? 4 : 2;
   using Values = Acc[kItems][kPack];
 
   /// The caller sets these. Every position must exist, even one whose result is not used.
@@ -23,8 +30,8 @@ struct Batch {
   int64_t column;
 
   EW_DEVICE void evaluate(const Work& work, Values& out) const {
-    evaluate(work.terms, out);
-    if constexpr (kSelects) {
+    evaluate(work, work.terms, out);
+    if constexpr (kReach == Reach::winners) {
       if (work.original.lhs) {
         keep_ties(work, out);
       } else {
@@ -34,7 +41,8 @@ struct Batch {
   }
 
  private:
-  using Packs = Pack<T, kPack>[kItems];
+  using Held = std::conditional_t<std::is_same_v<T, AnyFloat>, float, T>;
+  using Packs = Pack<Held, kPack>[kItems];
 
   template <class Fn>
   static EW_DEVICE void each(Fn&& fn) {
@@ -45,52 +53,68 @@ struct Batch {
     }
   }
 
-  [[nodiscard]] EW_DEVICE int64_t offset_in(const Table& table, int item) const {
-    const int64_t row = table.index != nullptr ? table.index[positions[item]] : positions[item];
-    return (row * table.row_stride) + table.offset(heads[item], column);
+  [[nodiscard]] EW_DEVICE int64_t offset_in(const Work& work, const Table& table, int item) const {
+    return row_offset(work, table, positions[item]) + table.offset(heads[item], column);
   }
 
-  EW_DEVICE void load(const Table& table, Packs& packs) const {
-    const T* from[kItems];
+  EW_DEVICE void load(const Work& work, const Table& table, Packs& packs) const {
+    int64_t offsets[kItems];
     EW_UNROLL
-    for (int item = 0; item < kItems; ++item) {
-      from[item] = reinterpret_cast<const T*>(table.data) + offset_in(table, item);
-    }
-    if (kPack > 1 && table.column_stride == 0) {
-      each([&](int item, int i) { packs[item].values[i] = *from[item]; });
-      return;
-    }
-    EW_UNROLL
-    for (int item = 0; item < kItems; ++item) {
-      packs[item] = *reinterpret_cast<const Pack<T, kPack>*>(from[item]);
-    }
+    for (int item = 0; item < kItems; ++item) offsets[item] = offset_in(work, table, item);
+    with_element<T>(table, [&](auto element) {
+      using Element = decltype(element);
+      const auto* data = reinterpret_cast<const Element*>(table.data);
+      Pack<Element, kPack> loaded[kItems];
+      if (kPack > 1 && table.column_stride == 0) {
+        each([&](int item, int i) { loaded[item].values[i] = data[offsets[item]]; });
+      } else {
+        EW_UNROLL
+        for (int item = 0; item < kItems; ++item) {
+          loaded[item] = *reinterpret_cast<const Pack<Element, kPack>*>(data + offsets[item]);
+        }
+      }
+      if constexpr (std::is_same_v<Element, Held>) {
+        EW_UNROLL
+        for (int item = 0; item < kItems; ++item) packs[item] = loaded[item];
+      } else {
+        each([&](int item, int i) { packs[item].values[i] = widen(loaded[item].values[i]); });
+      }
+    });
   }
 
-  EW_DEVICE void evaluate(const Terms& terms, Values& out) const {
+  EW_DEVICE void evaluate(const Work& work, const Terms& terms, Values& out) const {
     Packs lhs;
-    load(terms.lhs, lhs);
-    if constexpr (std::is_integral_v<T>) {
-      each([&](int item, int i) { out[item][i] = widen(lhs[item].values[i]); });
-    } else {
-      Packs rhs = {};
-      Packs weight = {};
-      if (terms.rhs) load(terms.rhs, rhs);
-      if (terms.weight) load(terms.weight, weight);
-      with_combine(terms.combine, [&](auto op) {
-        each([&](int item, int i) {
-          out[item][i] = op.apply(widen(lhs[item].values[i]), widen(rhs[item].values[i]));
-        });
-      });
-      if (terms.weight)
-        each([&](int item, int i) { out[item][i] *= widen(weight[item].values[i]); });
+    Packs rhs = {};
+    Packs weight = {};
+    load(work, terms.lhs, lhs);
+    if constexpr (!std::is_integral_v<T>) {
+      if (terms.rhs) load(work, terms.rhs, rhs);
+      if (terms.weight) load(work, terms.weight, weight);
+    }
+    each([&](int item, int i) { out[item][i] = widen(lhs[item].values[i]); });
+    if constexpr (!std::is_integral_v<T>) {
+      const auto applying = [&](const Packs& other) {
+        return [&](auto op) {
+          each([&](int item, int i) {
+            out[item][i] = op.apply(out[item][i], widen(other[item].values[i]));
+          });
+        };
+      };
+      if constexpr (kReach == Reach::statistics) {
+        with_combine(terms.combine, applying(rhs));
+        if (terms.weight) with_combine(terms.weighting, applying(weight));
+      } else {
+        with_arithmetic(terms.combine, applying(rhs));
+        if (terms.weight) applying(weight)(MulOp{});
+      }
     }
   }
 
   EW_DEVICE void keep_ties(const Work& work, Values& out) const {
     Packs results;
-    load(work.winners, results);
+    load(work, work.winners, results);
     Values rivals;
-    evaluate(work.original, rivals);
+    evaluate(work, work.original, rivals);
     each([&](int item, int i) {
       const Acc rival = widen(narrow<T>(rivals[item][i]));
       if (!ties_with(rival, widen(results[item].values[i]))) out[item][i] = 0;
@@ -100,7 +124,7 @@ struct Batch {
   EW_DEVICE void keep_winners(const Work& work, Values& out) const {
     const Table& args = work.winners;
     each([&](int item, int i) {
-      const int64_t at = offset_in(args, item) + (i * args.column_stride);
+      const int64_t at = offset_in(work, args, item) + (i * args.column_stride);
       const int64_t arg = args.dtype == DType::i64 ? reinterpret_cast<const int64_t*>(args.data)[at]
                                                    : reinterpret_cast<const Index*>(args.data)[at];
       if (arg != (work.ids != nullptr ? work.ids[positions[item]] : positions[item]))
@@ -109,15 +133,30 @@ struct Batch {
   }
 };
 
+template <class T, Reach kReach, class Fn>
+void with_batch_of(const Work& work, bool writes_packs, Fn&& fn) {
+  with_packs<T>(work, writes_packs,
+                [&](auto count) { fn(Batch<T, decltype(count)::value, kReach>{}); });
+}
+
 /// Calls fn(batch) with the Batch type that suits the work.
 template <class Fn>
 void with_batch(const Work& work, bool writes_packs, Fn&& fn) {
-  with_packs(work, writes_packs, [&](auto type, auto count) {
+  const DType dtype = work.out.dtype;
+  bool is_arithmetic = work.terms.is_arithmetic();
+  for (const Table* table : {&work.terms.lhs, &work.terms.rhs, &work.terms.weight}) {
+    is_arithmetic = is_arithmetic && (!*table || table->dtype == dtype);
+  }
+  if (!is_arithmetic) {
+    return dtype == DType::f64 ? with_batch_of<double, Reach::statistics>(work, writes_packs, fn)
+                               : with_batch_of<AnyFloat, Reach::statistics>(work, writes_packs, fn);
+  }
+  with_dtype(dtype, [&](auto type) {
     using T = decltype(type);
     if constexpr (!std::is_integral_v<T>) {
-      if (work.winners) return fn(Batch<T, decltype(count)::value, true>{});
+      if (work.winners) return with_batch_of<T, Reach::winners>(work, writes_packs, fn);
     }
-    fn(Batch<T, decltype(count)::value, false>{});
+    with_batch_of<T, Reach::arithmetic>(work, writes_packs, fn);
   });
 }
 

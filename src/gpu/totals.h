@@ -52,7 +52,7 @@ struct Total {
     for (int i = 0; i < kCount; ++i) {
       results[i] = count == 0 ? from_double<Acc>(work.fill) : values[i];
       if constexpr (std::is_same_v<Reducer, SumReducer>) {
-        if (count > 0 && work.reduce == Reduce::mean) results[i] = mean_of(values[i], count);
+        if (count > 0 && work.averages()) results[i] = work.average(values[i], count);
       }
       if constexpr (Reducer::kHasArg) write_arg(work, group, head, column + i, count, args[i]);
     }

@@ -31,6 +31,10 @@
 #endif
 #endif
 
+#if defined(EW_WITH_TENSOR_CORES) && !defined(__HIPCC__)
+#include <mma.h>
+#endif
+
 #include "core/backend.h"
 
 #define EW_DEVICE __device__ __forceinline__
@@ -40,6 +44,8 @@
 namespace edgewise::gpu {
 
 inline constexpr int kBlockThreads = 256;
+/// Scratch of this size stays in the last-level cache of a large GPU.
+inline constexpr int64_t kStagingBytes = 24 << 20;
 
 EW_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 EW_DEVICE int64_t block_index() { return blockIdx.x; }
@@ -110,15 +116,17 @@ template <class Kernel>
 void launch(Site site, int64_t blocks, const Kernel& kernel) {
   if (blocks == 0) return;
   if (blocks > kMaxCount) throw std::length_error("edgewise: the call is too large for one launch");
-  run_kernel<<<static_cast<unsigned>(blocks), kBlockThreads, 0, stream_of(site)> > >(kernel);
-  check(EW_RUNTIME(GetLastError)());
+  void* arguments[] = {const_cast<Kernel*>(&kernel)};
+  check(EW_RUNTIME(LaunchKernel)(reinterpret_cast<const void*>(&run_kernel<Kernel>),
+                                 dim3(static_cast<unsigned>(blocks)), dim3(kBlockThreads),
+                                 arguments, 0, stream_of(site)));
 }
 
 inline void wait_for(Site site) { check(EW_RUNTIME(StreamSynchronize)(stream_of(site))); }
 
-/// Waits for the copy.
-inline void copy_to_host(Site site, const void* from, int64_t bytes, void* to) {
-  check(EW_RUNTIME(MemcpyAsync)(to, from, bytes, EW_RUNTIME(MemcpyDeviceToHost), stream_of(site)));
+/// Copies in either direction, and waits for that.
+inline void copy(Site site, const void* from, int64_t bytes, void* to) {
+  check(EW_RUNTIME(MemcpyAsync)(to, from, bytes, EW_RUNTIME(MemcpyDefault), stream_of(site)));
   wait_for(site);
 }
 
@@ -139,6 +147,76 @@ inline void sort_pairs(Site site, const Index* keys, const Index* values, int64_
   sort(nullptr, bytes);
   sort(site.context.allocate(bytes).get(), bytes);
 }
+#endif
+
+#if defined(EW_WITH_TENSOR_CORES) && defined(__HIPCC__)
+inline constexpr bool kHasTensorCores = false;
+inline bool has_tensor_cores(Site /*site*/, DType /*dtype*/) { return false; }
+template <class T>
+class TensorSquare;
+#elif defined(EW_WITH_TENSOR_CORES)
+inline constexpr bool kHasTensorCores = true;
+
+static __global__ void probe_kernel() {}
+
+/// Asks what the loaded code was compiled for, which may be older than the device.
+inline bool has_tensor_cores(Site /*site*/, DType dtype) {
+  cudaFuncAttributes attributes;
+  check(cudaFuncGetAttributes(&attributes, probe_kernel));
+  return attributes.ptxVersion >= (dtype == DType::f16 ? 70 : 80);
+}
+
+/// A warp's 16 x 16 sums of products, of operands in shared memory that have the summed axis first.
+template <class T>
+class TensorSquare {
+ public:
+  static constexpr int kDepth = 32 / sizeof(T);
+
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+  static constexpr bool kExists = true;
+#else
+  static constexpr bool kExists = std::is_same_v<T, Float16>;
+#endif
+
+  EW_DEVICE TensorSquare() { nvcuda::wmma::fill_fragment(sums_, 0.0F); }
+
+  EW_DEVICE void add(const T* left, const T* right, int pitch) {
+    namespace wmma = nvcuda::wmma;
+    if constexpr (kExists) {
+      using Element = std::conditional_t<sizeof(T) == 4, float, Native<T> >;
+      wmma::fragment<wmma::matrix_a, 16, 16, kDepth, Native<T>, wmma::col_major> a;
+      wmma::fragment<wmma::matrix_b, 16, 16, kDepth, Native<T>, wmma::row_major> b;
+      wmma::load_matrix_sync(a, reinterpret_cast<const Element*>(left), pitch);
+      wmma::load_matrix_sync(b, reinterpret_cast<const Element*>(right), pitch);
+#if __CUDA_ARCH__ >= 800
+      if constexpr (sizeof(T) == 4) {
+        for (float& value : a.x) value = wmma::__float_to_tf32(value);
+        for (float& value : b.x) value = wmma::__float_to_tf32(value);
+      }
+#endif
+      wmma::mma_sync(sums_, a, b, sums_);
+    } else {
+      __trap();
+    }
+  }
+
+  EW_DEVICE void store(float* to, int pitch) const {
+    nvcuda::wmma::store_matrix_sync(to, sums_, pitch, nvcuda::wmma::mem_row_major);
+  }
+
+ private:
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
+  template <class U>
+  using Native =
+      std::conditional_t<sizeof(U) == 4, nvcuda::wmma::precision::tf32,
+                         std::conditional_t<std::is_same_v<U, Float16>, __half, __nv_bfloat16> >;
+#else
+  template <class U>
+  using Native = std::conditional_t<sizeof(U) == 2, __half, U>;
+#endif
+
+  nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, kExists ? kDepth : 16, float> sums_;
+};
 #endif
 
 }  // namespace edgewise::gpu

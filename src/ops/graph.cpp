@@ -4,8 +4,8 @@
 
 #include "core/buffer.h"
 #include "core/require.h"
+#include "ops/checks.h"
 #include "ops/lazy.h"
-#include "ops/names.h"
 
 namespace edgewise {
 namespace {

@@ -5,6 +5,7 @@
 #include "core/buffer.h"
 #include "core/require.h"
 #include "cpu/groups.h"
+#include "ops/host.h"
 #include "ops/lazy.h"
 
 namespace edgewise {
@@ -139,6 +140,25 @@ Groups Groups::from_offsets(const View& offsets, std::optional<int64_t> num_item
   state.is_sorted = true;
   state.sorted.set({std::move(copy), nullptr});
   return groups;
+}
+
+Groups Groups::from_lengths(const View& lengths, std::optional<int64_t> num_items,
+                            const Context& context) {
+  const IndexCheck check{.argument = "lengths"};
+  require(lengths.rank() == 1, check.function, "lengths must be one-dimensional, but has shape ",
+          lengths.shape);
+  const Site site{lengths.device, context};
+  std::vector<int64_t> offsets{0};
+  for (const Index length :
+       to_host(site, Groups(lengths, kMaxCount, context, check).index(context), lengths.rows())) {
+    offsets.push_back(offsets.back() + length);
+  }
+  require(offsets.back() == num_items.value_or(offsets.back()), check.function,
+          "lengths add up to ", offsets.back(), ", but there are ", num_items.value_or(0),
+          " items");
+  const Buffer<int64_t> on_device =
+      uploaded(backend_for(site.device, check.function), site, offsets);
+  return from_offsets({on_device.get(), {std::ssize(offsets)}, site.device}, {}, context, check);
 }
 
 int64_t Groups::size() const { return state_->size; }

@@ -3,20 +3,13 @@
 #include <algorithm>
 #include <span>
 
-#include "core/require.h"
+#include "ops/checks.h"
 
 namespace edgewise {
-namespace {
 
-/// The size of `dims` on the axis that lies `from_end` before the last; 1 where it has none.
 int64_t from_right(const Dims& dims, int from_end) {
   return from_end < dims.size() ? dims[dims.size() - 1 - from_end] : 1;
 }
-
-struct Extent {
-  std::uintptr_t begin;
-  std::uintptr_t end;
-};
 
 Extent extent_of(const View& view) {
   const auto start = reinterpret_cast<std::uintptr_t>(view.data);
@@ -29,27 +22,34 @@ Extent extent_of(const View& view) {
   return extent;
 }
 
-}  // namespace
-
 Dims features_of(const Dims& shape) {
   Dims features;
   for (int axis = 1; axis < shape.size(); ++axis) features.push_back(shape[axis]);
   return features;
 }
 
-void Layout::add(const View& view, std::string_view name, Table& table) {
-  const Dims own = features_of(view.shape);
-  if (own != features_) {
-    Dims merged;
-    for (int from_end = std::max(own.size(), features_.size()) - 1; from_end >= 0; --from_end) {
-      const int64_t mine = from_right(own, from_end);
-      const int64_t theirs = from_right(features_, from_end);
-      require(mine == theirs || mine == 1 || theirs == 1, function_, "the rows of ", name,
-              " have shape ", own, ", which does not broadcast with ", features_);
-      merged.push_back(mine == 1 ? theirs : mine);
-    }
-    features_ = merged;
+Dims broadcast(const Dims& features, const Dims& own, std::string_view function,
+               std::string_view name) {
+  if (own == features) return own;
+  Dims merged;
+  for (int from_end = std::max(own.size(), features.size()) - 1; from_end >= 0; --from_end) {
+    const int64_t mine = from_right(own, from_end);
+    const int64_t theirs = from_right(features, from_end);
+    require(mine == theirs || mine == 1 || theirs == 1, function, "the rows of ", name,
+            " have shape ", own, ", which does not broadcast with ", features);
+    merged.push_back(mine == 1 ? theirs : mine);
   }
+  return merged;
+}
+
+void require_same_rows(std::string_view function, const View& a, std::string_view a_name,
+                       const View& b, std::string_view b_name) {
+  require(features_of(a.shape) == features_of(b.shape), function, a_name, " has shape ", a.shape,
+          " and ", b_name, " has ", b.shape, ", but their rows must be alike");
+}
+
+void Layout::add(const View& view, std::string_view name, Table& table) {
+  features_ = broadcast(features_, features_of(view.shape), function_, name);
   table.data = static_cast<std::byte*>(const_cast<void*>(view.data));
   table.rows = view.rows();
   table.row_stride = view.strides[0];
@@ -61,17 +61,14 @@ void Layout::add(const View& view, std::string_view name, Table& table) {
   entry.table = &table;
 }
 
-void Layout::require_writable(const View& out, std::string_view name) const {
+void Layout::require_writable(const View& out, std::string_view name, bool is_shifted) const {
   const Extent written = extent_of(out);
   if (written.begin == written.end) return;
-  for (int axis = 0; axis < out.rank(); ++axis) {
-    require(out.strides[axis] != 0 || out.shape[axis] == 1, function_, name,
-            " must not repeat elements, but has stride 0 on axis ", axis);
-  }
+  require_no_repeats(out, function_, name);
   for (const Entry& entry : std::span(entries_.data(), count_)) {
-    const Extent read = extent_of(*entry.view);
-    require(read.end <= written.begin || written.end <= read.begin, function_, name,
-            " overlaps the memory of ", entry.name);
+    if (is_shifted || entry.table->shifts != nullptr) continue;
+    require(!written.overlaps(extent_of(*entry.view)), function_, name, " overlaps the memory of ",
+            entry.name);
   }
 }
 

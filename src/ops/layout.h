@@ -21,7 +21,8 @@ class Layout {
   [[nodiscard]] const Dims& features() const { return features_; }
 
   /// Throws if an array added so far overlaps `out`, or if `out` repeats an element.
-  void require_writable(const View& out, std::string_view name) const;
+  /// Where either is shifted, overlap is left to whoever knows the parts.
+  void require_writable(const View& out, std::string_view name, bool is_shifted = false) const;
 
   /// Settles the tables. Returns whether `out` lacks the columns, which are then to be summed.
   bool flatten(Work& work);
@@ -57,7 +58,26 @@ class Layout {
   Dims sizes_;
 };
 
+/// The addresses that an array spans; none if it is empty.
+struct Extent {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+
+  [[nodiscard]] bool overlaps(Extent other) const { return begin < other.end && other.begin < end; }
+};
+Extent extent_of(const View& view);
+
 /// The shape without its first axis.
 Dims features_of(const Dims& shape);
+
+/// The size of `dims` on the axis that lies `from_end` before the last; 1 where it has none.
+int64_t from_right(const Dims& dims, int from_end);
+
+/// The shape that `features` and the rows of the array `name` broadcast to.
+Dims broadcast(const Dims& features, const Dims& own, std::string_view function,
+               std::string_view name);
+
+void require_same_rows(std::string_view function, const View& a, std::string_view a_name,
+                       const View& b, std::string_view b_name);
 
 }  // namespace edgewise

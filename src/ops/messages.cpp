@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "core/backend.h"
+#include "core/buffer.h"
 #include "core/require.h"
+#include "ops/checks.h"
 #include "ops/layout.h"
-#include "ops/names.h"
+#include "ops/spmm.h"
 
 namespace edgewise {
 namespace {
@@ -21,14 +23,17 @@ class Call {
         function_(message.function),
         layout_(function_),
         work_(work),
-        first_(message.formula.lhs) {
+        first_(message.formula.lhs),
+        widens_(message.widens) {
     work.items = graph.num_edges();
     add_formula(message.formula, work.terms);
     if (!message.winners) return;
     const auto& [record, original] = *message.winners;
+    require(!widens_ && work.terms.is_arithmetic(), function_, "only arithmetic has winners");
     require<TypeError>(is_float(dtype()), function_, "only floating-point messages have winners");
     if (original) {
       add_formula(*original, work.original);
+      require(work.original.is_arithmetic(), function_, "only arithmetic has winners");
       require_value_type(record.values, record.name);
     } else {
       require_index_type(record.values, record.name);
@@ -37,17 +42,21 @@ class Call {
   }
 
   [[nodiscard]] DType dtype() const { return first_.values.dtype; }
+  [[nodiscard]] std::string_view function() const { return function_; }
   Layout& layout() { return layout_; }
 
-  void add_output(const View& view, Target target, std::string_view name, Table& table) {
-    require_rows(view, target, name, /*may_have_more=*/false);
-    layout_.require_writable(view, name);
+  void add_output(const View& view, Target target, std::string_view name, Table& table,
+                  Shifts shifts = {}) {
+    require_rows(graph_, view, target, function_, name);
+    add_shifts(shifts, name, table);
+    layout_.require_writable(view, name, /*is_shifted=*/!shifts.empty());
     layout_.add(view, name, table);
   }
 
   void require_value_type(const View& view, std::string_view name) const {
-    require<TypeError>(view.dtype == dtype(), function_, name, " is ", view.dtype, ", but ",
-                       first_.name, " is ", dtype());
+    const bool is_widened = widens_ && view.dtype == accumulator_of(dtype());
+    require<TypeError>(view.dtype == dtype() || is_widened, function_, name, " is ", view.dtype,
+                       ", but ", first_.name, " is ", dtype());
   }
 
   void require_index_type(const View& view, std::string_view name) const {
@@ -69,31 +78,40 @@ class Call {
     for (int i = 0; i < count_; ++i) {
       inputs_[i].table->index = graph_.rows(inputs_[i].target, order, context);
     }
+    if (shifted_.empty()) return;
+    work_.types = graph_.rows(Target::type, order, context);
+    const Backend& backend = backend_for(graph_.device(), function_);
+    for (Shifted& shifted : shifted_) {
+      shifted.on_device = uploaded(backend, {graph_.device(), context}, shifted.shifts);
+      shifted.table->shifts = shifted.on_device.get();
+    }
   }
 
  private:
+  struct Shifted {
+    Table* table;
+    Shifts shifts;
+    Buffer<int64_t> on_device;
+  };
+
+  void add_shifts(Shifts shifts, std::string_view name, Table& table) {
+    if (shifts.empty()) return;
+    require(std::ssize(shifts) == graph_.count(Target::type), function_, name, " has ",
+            shifts.size(), " parts, but the graph has ", graph_.count(Target::type), " edge types");
+    table.shifts = shifts.data();
+    for (const int64_t shift : shifts) table.shift_bits |= shift;
+    shifted_.push_back({&table, shifts});
+  }
+
   struct Input {
     Table* table;
     Target target;
   };
 
-  void require_rows(const View& view, Target target, std::string_view name,
-                    bool may_have_more) const {
-    require(view.device == graph_.device(), function_, name, " is on ", view.device,
-            ", but the indices are on ", graph_.device());
-    require(view.rank() >= 1, function_, name, " must have at least one dimension");
-    require(graph_.has(target), function_, name, " needs a graph with ", target);
-    const int64_t rows = graph_.count(target);
-    if (view.rows() == rows || (may_have_more && view.rows() > rows)) return;
-    if (graph_.has(Target::src)) {
-      fail(function_, name, " has ", view.rows(), " rows, but the graph has ", rows, " ", target);
-    }
-    fail(function_, name, " has ", view.rows(), " rows, but there are ", rows,
-         target == Target::edge ? " items" : " groups");
-  }
-
   void add_input(const Operand& operand, Table& table) {
-    require_rows(operand.values, operand.target, operand.name, operand.target == Target::type);
+    require_rows(graph_, operand.values, operand.target, function_, operand.name,
+                 operand.target == Target::type);
+    add_shifts(operand.shifts, operand.name, table);
     layout_.add(operand.values, operand.name, table);
     inputs_.at(count_++) = {&table, operand.target};
   }
@@ -109,6 +127,7 @@ class Call {
     require<TypeError>(is_float(dtype()) || (!formula.rhs && !formula.weight), function_,
                        first_.name, " must be floating-point, but is ", dtype());
     terms.combine = formula.combine;
+    terms.weighting = formula.weighting;
     add_value(formula.lhs, terms.lhs);
     if (formula.rhs) add_value(*formula.rhs, terms.rhs);
     if (formula.weight) add_value(*formula.weight, terms.weight);
@@ -119,9 +138,19 @@ class Call {
   Layout layout_;
   Work& work_;
   const Operand& first_;
+  bool widens_;
+  std::vector<Shifted> shifted_;
   std::array<Input, 7> inputs_;
   int count_ = 0;
 };
+
+void add_edge_output(Call& call, const View& out, Shifts shifts, EdgeMap& work) {
+  call.require_value_type(out, "out");
+  call.add_output(out, Target::edge, "out", work.out, shifts);
+  work.sum_columns = call.layout().flatten(work);
+  require<TypeError>(is_float(out.dtype) || !work.sum_columns, call.function(),
+                     "only floating-point messages can be summed over an axis");
+}
 
 /// The kernels are fastest with whole rows on the left and right and one value a head as the
 /// weight, so put the factors of a product in that order.
@@ -129,6 +158,7 @@ Terms with_scalar_as_weight(Terms terms, int64_t columns) {
   const auto is_scalar = [&](const Table& table) {
     return table.column_stride == 0 || columns == 1;
   };
+  if (!terms.is_arithmetic()) return terms;
   if (terms.combine == Combine::copy && terms.weight && !is_scalar(terms.weight)) {
     terms.combine = Combine::mul;
     std::swap(terms.rhs, terms.weight);
@@ -158,6 +188,15 @@ void aggregate(const Graph& graph, const Message& message, Target by, const Redu
           "winners can only be summed");
   Aggregation work;
   Call call(graph, message, work);
+  work.reduce = reduction.reduce;
+  work.correction = reduction.correction;
+  require(work.reduce == Reduce::sum || work.averages() ||
+              (!message.widens && work.terms.is_arithmetic()),
+          function, "these messages can only be summed or averaged");
+  require<TypeError>(is_float(call.dtype()) || work.reduce != Reduce::root_mean, function,
+                     "a root mean needs floating-point messages");
+  require(work.correction >= 0, function, "correction is ", work.correction,
+          ", but must not be negative");
   const View result = out;
   const View arg = reduction.arg.value_or(MutableView());
   call.require_value_type(result, "out");
@@ -184,7 +223,6 @@ void aggregate(const Graph& graph, const Message& message, Target by, const Redu
   const Backend& backend = backend_for(graph.device(), function);
   const Groups& groups = graph.groups(by);
   call.layout().flatten(work);
-  work.reduce = reduction.reduce;
   work.groups = groups.size();
   work.fill = reduction.fill.value_or(reduction.reduce == Reduce::mul ? 1 : 0);
   if (!groups.is_sorted() && call.streams_edges() &&
@@ -198,16 +236,20 @@ void aggregate(const Graph& graph, const Message& message, Target by, const Redu
   call.layout().for_each_slice([&] { backend.aggregate({graph.device(), context}, tuned(work)); });
 }
 
-void edge_map(const Graph& graph, const Message& message, const MutableView& out,
-              const Context& context) {
+void check_edge_map(const Graph& graph, const Message& message, const MutableView& out,
+                    Shifts out_shifts) {
   EdgeMap work;
   Call call(graph, message, work);
   const View result = out;
-  call.require_value_type(result, "out");
-  call.add_output(result, Target::edge, "out", work.out);
-  work.sum_columns = call.layout().flatten(work);
-  require<TypeError>(is_float(out.dtype) || !work.sum_columns, message.function,
-                     "only floating-point messages can be summed over an axis");
+  add_edge_output(call, result, out_shifts, work);
+}
+
+void edge_map(const Graph& graph, const Message& message, const MutableView& out,
+              const Context& context, Shifts out_shifts) {
+  EdgeMap work;
+  Call call(graph, message, work);
+  const View result = out;
+  add_edge_output(call, result, out_shifts, work);
   if (out.shape.product() == 0) return;
 
   const Backend& backend = backend_for(graph.device(), message.function);

@@ -7,8 +7,7 @@ namespace edgewise {
 
 void rspmm(const Graph& graph, const View& relation, const View& x, const MutableView& out,
            const RspmmOptions& options, const Context& context) {
-  require(features_of(relation.shape) == features_of(x.shape), "rspmm", "relation has shape ",
-          relation.shape, " and x has ", x.shape, ", but their rows must be alike");
+  require_same_rows("rspmm", relation, "relation", x, "x");
   require(options.combine == Combine::mul || options.combine == Combine::add, "rspmm",
           "combine must be mul or add");
   // The kernels prefetch the left operand, and there are far more nodes than relations.

@@ -1,5 +1,6 @@
 """PyTorch as a Framework, and the switch between calling a kernel directly and as an operator."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -7,16 +8,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from edgewise._arrays import Shape
+from edgewise._arrays import Shape, whole
 from edgewise._call import Call
 from edgewise._core import NotPlainError
 from edgewise._torch.autograd import Eager, Transformable
 from edgewise._torch.operators import call_operator
+from edgewise._torch.parts import Piecewise
 from edgewise._torch.rules import rules_for
 from edgewise._torch.state import PLAIN_TYPES, are_plain, is_intercepted, is_traced, is_transformed
 
 _is_autocasting = torch._C._is_any_autocast_enabled
 _is_compiling = torch.compiler.is_compiling
+
+
+def _allows_tf32() -> bool:
+    matmul = torch.backends.cuda.matmul
+    # From PyTorch 2.9 on, reading the older flag raises once a program has set the newer one.
+    precision = getattr(matmul, "fp32_precision", None)
+    return bool(matmul.allow_tf32 if precision is None else precision == "tf32")
 
 
 class Torch:
@@ -35,11 +44,34 @@ class Torch:
     def cast(self, array: Tensor, dtype: str, copy: bool = False) -> Tensor:
         return array.to(getattr(torch, dtype), copy=copy)
 
+    def expand(self, array: Tensor, shape: Sequence[int]) -> Tensor:
+        return array.expand(shape)
+
+    def arange(self, count: int, like: Tensor) -> Tensor:
+        return torch.arange(count, device=like.device)
+
+    def beside(self, array: Any, like: Tensor) -> Tensor:
+        return torch.as_tensor(array, device=like.device)
+
+    def strides(self, array: Tensor) -> Shape:
+        return array.stride()
+
+    def concatenate(self, arrays: Sequence[Tensor]) -> Tensor:
+        return torch.cat(tuple(arrays))
+
+    def repeat(self, values: Sequence[int], counts: Sequence[int], like: Tensor) -> Tensor:
+        listed, repeats = torch.tensor([values, counts], device=like.device)
+        return listed.repeat_interleave(repeats, output_size=sum(counts))
+
+    def split(self, array: Tensor, counts: Sequence[int]) -> Sequence[Tensor]:
+        # Unlike the results of split, these may be changed in place.
+        return [array] if len(counts) == 1 else array.unsafe_split_with_sizes(counts)
+
     def context(self, like: Tensor) -> Any:
         if not like.is_cuda:
             return torch.get_num_threads()
         allocate = functools.partial(torch.empty, dtype=torch.uint8, device=like.device)
-        return torch._C._cuda_getCurrentRawStream(like.get_device()), allocate
+        return torch._C._cuda_getCurrentRawStream(like.get_device()), allocate, _allows_tf32()
 
     def address(self, array: Tensor) -> tuple[Any, int]:
         return str(array.device), array.data_ptr()
@@ -70,6 +102,15 @@ class Torch:
             except NotPlainError:
                 pass
         return call_operator(call, operands)
+
+    def dispatch_parts(
+        self, call: Call, operands: tuple[Any, ...], counts: Sequence[int]
+    ) -> Sequence[Tensor]:
+        if not (_is_autocasting() or is_traced() or is_transformed()):
+            with contextlib.suppress(NotPlainError):
+                return Piecewise.call(call, operands, counts)
+        result = self.dispatch(call, tuple(whole(operand) for operand in operands))[0]
+        return result.split_with_sizes(counts)
 
 
 TORCH = Torch()

@@ -49,7 +49,9 @@ class Arrays:
         return self.torch.from_numpy(values).to(self.device, copy=True) if self.torch else values
 
     def random(self, *shape: int) -> Array:
-        return self.of(self._rng.random(shape, np.float32) - np.float32(0.5))
+        if self.device not in (None, "cpu"):
+            return self.torch.randn(shape, device=self.device)
+        return self.of(self._rng.standard_normal(shape, np.float32))
 
     def wait(self) -> None:
         if self.device not in (None, "cpu"):

@@ -11,14 +11,19 @@ from rich.table import Table
 from rich.text import Text
 
 from edgewise import _core
-from edgewise.bench import rspmm
+from edgewise.bench import matmul, rspmm, scatter, spmm
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
 from edgewise.bench.limits import Limits
 from edgewise.bench.timing import Result, measure, result_of
 
 Family = Callable[[Dataset, int, Arrays], Iterable[Case]]
-FAMILIES: dict[str, Family] = {"rspmm": rspmm.cases}
+FAMILIES: dict[str, Family] = {
+    "rspmm": rspmm.cases,
+    "scatter": scatter.cases,
+    "spmm": spmm.cases,
+    "matmul": matmul.cases,
+}
 
 
 def run(

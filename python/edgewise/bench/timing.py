@@ -35,23 +35,30 @@ class Result:
 
 
 def _as_numpy(value: Any) -> Any:
-    return value.detach().float().cpu().numpy() if is_tensor(value) else value
+    if not is_tensor(value):
+        return value
+    value = value.detach().cpu()
+    return (value.float() if value.element_size() < 4 else value).numpy()
 
 
 def _largest(values: Any) -> float:
     values = values.data if scipy.sparse.issparse(values) else values
-    return float(np.abs(values).max(initial=0))
+    return float(np.maximum(values.max(initial=0), -values.min(initial=0)))
 
 
 def require_close(label: str, ours: list[Any], theirs: list[Any], tolerance: float) -> None:
     """Compares to the largest magnitude, since sums in another order differ where terms cancel."""
     for mine, other in zip(map(_as_numpy, ours), map(_as_numpy, theirs), strict=True):
-        error = _largest(mine - other.reshape(mine.shape))
-        if not error <= tolerance * _largest(other):
+        other = other.reshape(mine.shape)
+        if isinstance(other, np.ndarray) and np.isinf(other).any():  # Empty groups, in a drop-in.
+            agree = np.isinf(other) & (mine == other)
+            mine, other = np.where(agree, 0, mine), np.where(agree, 0, other)
+        error = _largest(mine - other)
+        if not error <= tolerance * _largest(other) < np.inf:
             raise MismatchError(f"{label}: the results differ by up to {error:.3g}")
 
 
-def _runner(
+def runner(
     case: Case, contender: Contender, arrays: Arrays, upstream: list[Any]
 ) -> Callable[[], list[Any]]:
     inputs = list(case.inputs)
@@ -65,7 +72,10 @@ def _runner(
         out = contender(*inputs)
         if not upstream:
             upstream.append(arrays.random(*out.shape).to(out.dtype))
-        return [out, *arrays.torch.autograd.grad(out, leaves, upstream[0].view(out.shape))]
+        return [
+            out,
+            *arrays.torch.autograd.grad(out, leaves, upstream[0].view(out.shape).to(out.dtype)),
+        ]
 
     return forward_and_backward
 
@@ -74,7 +84,7 @@ def measure(case: Case, arrays: Arrays, seconds: float) -> dict[str, float]:
     """Each contender's best time in milliseconds, from about `seconds` of calls each."""
     upstream: list[Any] = []
     contenders = {"edgewise": case.ours, **case.peers}
-    runners = {name: _runner(case, run, arrays, upstream) for name, run in contenders.items()}
+    runners = {name: runner(case, run, arrays, upstream) for name, run in contenders.items()}
     ours = runners["edgewise"]()
     is_16_bit = is_tensor(ours[0]) and ours[0].element_size() == 2
     for name in case.peers:

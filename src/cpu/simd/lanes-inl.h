@@ -9,6 +9,7 @@
 #endif
 
 #include <hwy/cache_control.h>
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include <cstring>
@@ -54,6 +55,28 @@ HWY_INLINE V MaxOrNaN(V best, V next) {
 template <class V>
 HWY_INLINE V MinOrNaN(V best, V next) {
   return keep_nan(Min(next, best), best, next);
+}
+
+template <class V>
+HWY_INLINE V Splat(V /*like*/, double value) {
+  return Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(value));
+}
+
+// Highway's Exp and Log are right for ordinary arguments only.
+
+template <class V>
+HWY_INLINE V Exponential(V x) {
+  const V overflows = Splat(x, sizeof(hn::TFromV<V>) == 4 ? 89 : 710);
+  return IfThenElse(IsNaN(x), x, hn::Exp(hn::DFromV<V>(), Min(x, overflows)));
+}
+
+template <class V>
+HWY_INLINE V Logarithm(V x) {
+  const V zero = Splat(x, 0);
+  const V infinity = Splat(x, kHighest<double>);
+  const V ordinary = IfThenElse(x == infinity, x, hn::Log(hn::DFromV<V>(), x));
+  return IfThenElse(x > zero, ordinary,
+                    IfThenElse(x == zero, Neg(infinity), Splat(x, std::nan(""))));
 }
 
 using hn::Add;

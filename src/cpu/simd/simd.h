@@ -85,9 +85,8 @@ struct TotalOps {
   void (*reset)(Totals, int64_t count);
   /// Reduces later totals into earlier ones.
   void (*merge)(Totals earlier, Totals later, int64_t count);
-  /// Divides a mean, and gives empty rows `fill` and the arg `none`.
-  void (*finish)(Totals, int64_t rows, int64_t width, const Index* counts, bool mean, double fill,
-                 int64_t none);
+  /// Completes an average, and gives empty rows `fill` and the arg `none`.
+  void (*finish)(Totals, int64_t rows, int64_t width, const Index* counts, Finish, int64_t none);
 };
 TotalOps find_total_ops(DType accumulator, Reducer reducer);
 
@@ -125,6 +124,12 @@ StoreRows* find_store_rows(DType stored, DType dense);
 using CopyRows = void(RowPointers rows, int64_t bytes, int64_t items, std::byte* out,
                       int64_t pitch_bytes);
 CopyRows* find_copy_rows();
+
+/// Copies the rows at base + index[i] * pitch_bytes to a dense block.
+using GatherRows = void(const std::byte* base, int64_t pitch_bytes, const Index* index,
+                        int64_t items, std::byte* dense);
+/// Null unless the rows are narrow and a power of two in size.
+GatherRows* find_gather_rows(int64_t bytes);
 
 /// rows[i] = base + (index ? index[i] : i) * pitch_bytes.
 using Locate = void(const std::byte* base, int64_t pitch_bytes, const Index* index, int64_t items,

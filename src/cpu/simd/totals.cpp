@@ -55,18 +55,18 @@ HWY_FLATTEN void merge(Totals earlier, Totals later, int64_t count) {
 }
 
 template <class Acc>
-void finish(Totals totals, int64_t rows, int64_t width, const Index* counts, bool mean, double fill,
+void finish(Totals totals, int64_t rows, int64_t width, const Index* counts, Finish how,
             int64_t none) {
   using Arg = SameSizeInt<Acc>;
   for (int64_t row = 0; row < rows; ++row) {
     Acc* values = as<Acc>(totals.values) + (row * totals.pitch);
     if (const Index count = counts[row]; count == 0) {
-      std::fill_n(values, width, from_double<Acc>(fill));
+      std::fill_n(values, width, from_double<Acc>(how.fill));
       if (totals.args != nullptr) {
         std::fill_n(as<Arg>(totals.args) + (row * totals.arg_pitch), width, static_cast<Arg>(none));
       }
-    } else if (mean) {
-      for (int64_t i = 0; i < width; ++i) values[i] = mean_of(values[i], count);
+    } else if (how.averages()) {
+      for (int64_t i = 0; i < width; ++i) values[i] = how.average(values[i], count);
     }
   }
 }

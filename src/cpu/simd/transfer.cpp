@@ -99,6 +99,22 @@ HWY_FLATTEN void copy_rows(RowPointers rows, int64_t bytes, int64_t items, std::
   });
 }
 
+template <int kBytes>
+void gather_rows(const std::byte* base, int64_t pitch_bytes, const Index* index, int64_t items,
+                 std::byte* dense) {
+  HWY_UNROLL(4)
+  for (int64_t i = 0; i < items; ++i) {
+    std::memcpy(dense + (i * kBytes), base + (index[i] * pitch_bytes), kBytes);
+  }
+}
+
+template <int kBytes = 64>
+GatherRows* choose_gather(int64_t bytes) {
+  if (bytes == kBytes) return &gather_rows<kBytes>;
+  if constexpr (kBytes > 2) return choose_gather<kBytes / 2>(bytes);
+  return nullptr;
+}
+
 void locate(const std::byte* base, int64_t pitch_bytes, const Index* index, int64_t items,
             const std::byte** rows) {
   if (index == nullptr) {
@@ -130,6 +146,7 @@ StoreRows* choose_store_rows(DType stored, DType dense) {
 }
 
 CopyRows* choose_copy_rows() { return &copy_rows; }
+GatherRows* choose_gather_rows(int64_t bytes) { return choose_gather(bytes); }
 Locate* choose_locate() { return &locate; }
 
 }  // namespace
@@ -142,6 +159,7 @@ namespace edgewise::cpu::simd {
 HWY_EXPORT(choose_load_rows);
 HWY_EXPORT(choose_store_rows);
 HWY_EXPORT(choose_copy_rows);
+HWY_EXPORT(choose_gather_rows);
 HWY_EXPORT(choose_locate);
 
 LoadRows* find_load_rows(DType stored, DType dense) {
@@ -153,6 +171,9 @@ StoreRows* find_store_rows(DType stored, DType dense) {
 }
 
 CopyRows* find_copy_rows() { return HWY_DYNAMIC_DISPATCH(choose_copy_rows)(); }
+GatherRows* find_gather_rows(int64_t bytes) {
+  return HWY_DYNAMIC_DISPATCH(choose_gather_rows)(bytes);
+}
 Locate* find_locate() { return HWY_DYNAMIC_DISPATCH(choose_locate)(); }
 
 }  // namespace edgewise::cpu::simd

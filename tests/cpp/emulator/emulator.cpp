@@ -1,6 +1,8 @@
 #include "emulator/emulator.h"
 
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -116,7 +118,9 @@ void run_block(Machine& m) {
     thread.done = false;
     thread.awaited = nullptr;
     if (thread.fiber != nullptr) continue;
-    ASAN_UNPOISON_MEMORY_REGION(thread.memory.data(), kStackBytes);
+#ifdef __SANITIZE_ADDRESS__
+    __asan_unpoison_memory_region(thread.memory.data(), kStackBytes);
+#endif
     thread.fiber =
         context::make_fcontext(thread.memory.data() + kStackBytes, kStackBytes, thread_main);
   }

@@ -61,7 +61,7 @@ TEST(Emulator, ReportsTheAssertsOfIndicesCheckedWithoutWaiting) {
   const test::Platform platform = test::gpu_platforms().front();
   platform.activate();
   const Context context{.allocate = platform.allocate};
-  const auto groups = [&](std::vector<int64_t> values, bool are_offsets) {
+  const auto groups = [&](const std::vector<int64_t>& values, bool are_offsets) {
     return [=] {
       const View view(values.data(), {std::ssize(values)}, platform.device);
       static_cast<void>(are_offsets ? Groups::from_offsets(view, 3, context, {.wait = false})

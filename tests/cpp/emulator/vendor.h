@@ -19,6 +19,9 @@ namespace edgewise::gpu {
 
 inline constexpr int kBlockThreads = emulator::kThreads;
 
+/// Small, so that the tests need several rounds.
+inline constexpr int64_t kStagingBytes = 16 << 10;
+
 inline int thread_index() { return emulator::position().thread; }
 inline int64_t block_index() { return emulator::position().block; }
 inline int64_t block_count() { return emulator::position().blocks; }
@@ -58,8 +61,8 @@ void launch(Site /*site*/, int64_t blocks, const Kernel& kernel) {
 
 inline void wait_for(Site /*site*/) {}
 
-inline void copy_to_host(Site /*site*/, const void* from, int64_t bytes, void* to) {
-  std::memcpy(to, from, bytes);
+inline void copy(Site /*site*/, const void* from, int64_t bytes, void* to) {
+  if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
 /// Stands in for CUB and rocPRIM.
@@ -73,5 +76,43 @@ inline void sort_pairs(Site /*site*/, const Index* keys, const Index* values, in
     sorted_values[i] = values[order[i]];
   }
 }
+
+inline constexpr bool kHasTensorCores = true;
+inline bool has_tensor_cores(Site /*site*/, DType /*dtype*/) {
+  return emulator::warp_width() == 32;
+}
+
+/// Stands in for tensor cores: each lane of a warp of 32 holds half a row.
+template <class T>
+class TensorSquare {
+ public:
+  static constexpr int kDepth = 32 / sizeof(T);
+
+  void add(const T* left, const T* right, std::ptrdiff_t pitch) {
+    require_aligned({left, right}, pitch * sizeof(T));
+    for (int k = 0; k < kDepth; ++k) {
+      for (int i = 0; i < 8; ++i)
+        sums_[i] += widen(left[(k * pitch) + row()]) * widen(right[(k * pitch) + column() + i]);
+    }
+  }
+
+  void store(float* to, std::ptrdiff_t pitch) const {
+    require_aligned({to}, pitch * sizeof(float));
+    std::copy_n(sums_, 8, to + (row() * pitch) + column());
+  }
+
+ private:
+  static int row() { return thread_index() % 32 / 2; }
+  static int column() { return thread_index() % 2 * 8; }
+
+  static void require_aligned(std::initializer_list<const void*> starts, std::size_t pitch_bytes) {
+    for (const void* start : starts) {
+      EW_DEVICE_ASSERT(reinterpret_cast<std::uintptr_t>(start) % 32 == 0 && pitch_bytes % 16 == 0,
+                       "a tensor-core operand is misaligned");
+    }
+  }
+
+  float sums_[8] = {};
+};
 
 }  // namespace edgewise::gpu

@@ -3,11 +3,18 @@
 from typing import Any
 
 from edgewise._call import Call
-from edgewise._messages import Propagate
+from edgewise._matmul import Multiply
+from edgewise._messages import Propagate, Summarize
 from edgewise._torch.rules.base import Rules
+from edgewise._torch.rules.matmul import MultiplyRules
 from edgewise._torch.rules.messages import PropagateRules
+from edgewise._torch.rules.statistics import SummarizeRules
 
-RULES: dict[Any, Rules] = {Propagate: PropagateRules()}
+RULES: dict[Any, Rules] = {
+    Propagate: PropagateRules(),
+    Summarize: SummarizeRules(),
+    Multiply: MultiplyRules(),
+}
 
 
 def rules_for(call: Call) -> Rules:

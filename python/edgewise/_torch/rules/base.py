@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from edgewise._arrays import framework_of
+from edgewise._arrays import Parts, first_array, framework_of
 from edgewise._call import Call
 
 Batched = tuple[tuple[Tensor, ...], tuple[int | None, ...]]
@@ -56,7 +56,18 @@ class Rules(ABC):
 
 
 def run(call: Call, *operands: Tensor) -> Sequence[Tensor]:
+    for operand in operands:
+        if type(operand) is Parts:  # type: ignore[comparison-overlap]
+            return framework_of(first_array(operands)).dispatch_parts(
+                call, operands, [call.shape[0]]
+            )
     return framework_of(operands[0]).dispatch(call, operands)
+
+
+@functools.cache
+def slots_of(slots: str) -> tuple[tuple[str, str], ...]:
+    """The role and target of each operand of a Spec."""
+    return tuple((role, target) for role, target, _ in (s.split(":") for s in slots.split()))
 
 
 def aligned(shape: Sequence[int], rank: int) -> tuple[int, ...]:

@@ -12,10 +12,18 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from edgewise._arrays import Shape, replaced
+from edgewise._arrays import Shape, replaced, whole
 from edgewise._call import Call
 from edgewise._messages import Propagate
-from edgewise._torch.rules.base import Batched, Rules, Tape, aligned, batch_as_feature, run
+from edgewise._torch.rules.base import (
+    Batched,
+    Rules,
+    Tape,
+    aligned,
+    batch_as_feature,
+    run,
+    slots_of,
+)
 
 
 class Term(NamedTuple):
@@ -26,7 +34,7 @@ class Term(NamedTuple):
 @functools.cache
 def _slots(spec: Propagate) -> tuple[tuple[tuple[str, str], ...], int]:
     """The role and target of each operand, and how many of them make up the formula."""
-    slots = tuple((role, target) for role, target, _ in (s.split(":") for s in spec.slots.split()))
+    slots = slots_of(spec.slots)
     roles = [role for role, _ in slots]
     return slots, roles.index("winners") if "winners" in roles else len(roles)
 
@@ -63,12 +71,11 @@ class Linearized:
 
     def spread(self, term: Term) -> Term:
         """The term as wide as a message, so that a summed axis counts it every time."""
-        if self.spec.to != "edge":
-            return term
         values, dim = term.values, self.call.dim
         shape = replaced(self.full, dim, values.shape[dim])
-        if values.shape == shape:
+        if self.spec.to != "edge" or values.shape == shape:
             return term
+        values = whole(values)
         return Term(term.target, values.reshape(aligned(values.shape, len(shape))).expand(shape))
 
     def total(self, combine: str, terms: dict[str, Term], to: str, shape: Shape) -> Tensor:
@@ -113,12 +120,11 @@ class Linearized:
                 return self.total(combine, terms, to, shape)
             return self.total(combine, {**terms, role: grad}, to, shape)
         if combine == "div":
-            divisor = terms["rhs"].values
+            divisor = whole(terms["rhs"].values)
             product = self.total("mul", {**terms, "rhs": grad}, to, shape)
             # A zero product stays zero, even for a row of zeros that no edge reads.
             return -product / divisor.masked_fill((product == 0) & (divisor == 0), 1).square()
-        passed = self.total("copy", self._weighted(grad), to, shape)
-        return -passed if combine == "sub" and role == "rhs" else passed
+        return self._passed(role, grad, to, shape)
 
     def tangent(self, role: str, values: Tensor) -> Tensor:
         terms, combine = self.terms, self.spec.combine
@@ -129,15 +135,21 @@ class Linearized:
         term = Term(terms[role].target, values)
         if role == "weight" or combine in ("mul", "div"):
             return self.total(combine, {**terms, role: term}, to, shape)
-        passed = self.total("copy", self._weighted(self.spread(term)), to, shape)
-        return -passed if combine == "sub" and role == "rhs" else passed
+        return self._passed(role, term, to, shape)
 
-    def _weighted(self, term: Term) -> dict[str, Term]:
-        return (
-            {"lhs": term, "weight": self.terms["weight"]}
-            if "weight" in self.terms
-            else {"lhs": term}
-        )
+    def _passed(self, role: str, term: Term, to: str, shape: Shape) -> Tensor:
+        """Sums `term` times the derivative by an operand of a sum or a difference."""
+        combine = self.spec.combine
+        terms = {"lhs": self.spread(term)}
+        if "weight" in self.terms:
+            terms["weight"] = self.terms["weight"]
+        if combine == "exp_shift":
+            edges = replaced(self.full, self.call.dim, self.call.plan.rows("edge"))
+            factor = Term("edge", self.total("copy", terms, "edge", edges))
+            passed = self.total(combine, {**self.terms, "weight": factor}, to, shape)
+        else:
+            passed = self.total("copy", terms, to, shape)
+        return passed.neg_() if role == "rhs" and combine != "add" else passed
 
 
 def _other_factors(tape: Tape) -> Tensor:
@@ -180,7 +192,7 @@ class PropagateRules(Rules):
 
     def backward(self, tape: Tape, grad: Tensor, needed: Sequence[bool]) -> Sequence[Tensor | None]:
         linear = Linearized(tape)
-        upstream = linear.spread(Term(linear.spec.to, linear.averaged(grad)))
+        upstream = Term(linear.spec.to, linear.averaged(grad))
         gradients: list[Tensor | None] = [None] * len(needed)
         for position, role in enumerate(linear.terms):
             if needed[position]:

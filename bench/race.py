@@ -1,0 +1,61 @@
+"""Races edgewise against the peers in this environment, and keeps the results as JSON.
+
+Each peer needs its own PyTorch, so run it once in each environment, into one folder. `report.py`
+then makes the tables. A plug-in is a Python file whose `add_peers(case)` may add to `case.peers`.
+"""
+
+import argparse
+import dataclasses
+import json
+import re
+import runpy
+import sys
+from pathlib import Path
+
+from edgewise.bench.case import Arrays
+from edgewise.bench.limits import measure_limits
+from edgewise.bench.timing import measure, result_of
+from suites import SUITES
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("--data", type=Path, default=Path("data"), help="the folder of data sets")
+    parser.add_argument("--results", type=Path, default=Path("build/race"))
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--seconds", type=float, default=0.15, help="timing for each contender")
+    parser.add_argument("--only", default="", help="a pattern that a case's line must match")
+    parser.add_argument("--plug-in", type=Path)
+    args = parser.parse_args()
+
+    arrays = Arrays(args.device)
+    limits = measure_limits(arrays)
+    add_peers = runpy.run_path(str(args.plug_in))["add_peers"] if args.plug_in else None
+    args.results.mkdir(parents=True, exist_ok=True)
+    for suite in args.suites:
+        results = []
+        for graph, width, case in SUITES[suite](args.data, arrays):
+            label = f"{graph} {width} {case.operation}{' + backward' * bool(case.gradients)}"
+            if add_peers:
+                add_peers(case)
+            if not case.peers or not re.search(args.only, label):
+                continue
+            result = result_of(
+                case, suite, graph, width, measure(case, arrays, args.seconds), limits
+            )
+            best = min(result.peers_ms, key=result.peers_ms.__getitem__)
+            print(
+                f"{label:58} {result.ms:9.3f} ms {result.speedup:6.2f}x {best:14} {result.share_of_limit:4.0%}",
+                flush=True,
+            )
+            results.append(dataclasses.asdict(result))
+        if not args.only:
+            report = {"limits": dataclasses.asdict(limits), "results": results}
+            (args.results / f"{suite}-{Path(sys.prefix).name.lstrip('.')}.json").write_text(
+                json.dumps(report)
+            )
+
+
+if __name__ == "__main__":
+    main()

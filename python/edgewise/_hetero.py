@@ -1,0 +1,241 @@
+"""Graphs with several types of nodes and edges, which the kernels see as one flat graph."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from edgewise._arrays import Array, Parts, framework_of, is_tensor, moved
+from edgewise._graph import Graph
+from edgewise._groups import Groups
+from edgewise._plan import Plan, borrowed_plan, owned_plan
+
+EdgeType = tuple[str, str, str]
+_END = {"src": 0, "dst": 2}
+
+
+class Flat(NamedTuple):
+    """Some edge types, one after another, between the nodes of the types that they touch."""
+
+    plan: Plan
+    #: For "src", "dst" and "edge": the types in order, and the number of rows of each.
+    types: dict[str, tuple[Any, ...]]
+    counts: dict[str, list[int]]
+
+    def operand(self, function: str, name: str, arrays: Mapping[Any, Array], target: str) -> Array:
+        listed = [arrays[key] for key in self.types[target]]
+        if [array.shape[0] for array in listed] != self.counts[target]:
+            for key, array, count in zip(
+                self.types[target], listed, self.counts[target], strict=True
+            ):
+                if len(array) != count:
+                    raise ValueError(
+                        f"{function}: {name}[{key!r}] has {len(array)} rows, but must have {count}"
+                    )
+        if len(listed) == 1:
+            return listed[0]
+        return Parts(listed) if target == "edge" else framework_of(listed[0]).concatenate(listed)
+
+
+class Structure:
+    """Edge lists by type. Unless it owns them, their contents are checked at every call."""
+
+    def __init__(
+        self, lists: Mapping[EdgeType, Sequence[Array]], num_nodes: Mapping[str, int], owns: bool
+    ) -> None:
+        self.lists = lists
+        self.num_nodes = num_nodes
+        self.edge_types = tuple(lists)
+        self._owns = owns
+        self._flats: dict[tuple[EdgeType, ...], Flat] = {}
+        names = [name for _, name, _ in lists]
+        unique = {key[1]: key for key in lists if names.count(key[1]) == 1}
+        self._edge_keys: dict[Any, EdgeType] = {**unique, **{key: key for key in lists}}
+
+    def by_type(self, function: str, name: str, arrays: Any, target: str) -> dict[Any, Array]:
+        """A caller's dict, keyed by node type or whole edge type."""
+        if not isinstance(arrays, Mapping):
+            raise TypeError(
+                f"{function}: {name} must be a dict by type, but is a {type(arrays).__name__}"
+            )
+        keys = self._edge_keys if target == "edge" else {key: key for key in self.num_nodes}
+        if not arrays.keys() <= keys.keys():
+            unknown = next(key for key in arrays if key not in keys)
+            kind = "edge" if target == "edge" else "node"
+            raise KeyError(
+                f"{function}: {name} has the key {unknown!r}, which is not one {kind} type of the graph"
+            )
+        adopt = framework_of(next(iter(arrays.values()), None)).adopt
+        found = {keys[key]: adopt(array, function, name) for key, array in arrays.items()}
+        if len(found) < len(arrays):
+            raise KeyError(f"{function}: {name} names an edge type twice")
+        return found
+
+    def batches(
+        self, function: str, operands: Sequence[tuple[dict[Any, Array], str]], joint: str | None
+    ) -> Iterable[Flat]:
+        """The edge types that have all their operands, in batches whose rows are alike.
+
+        Types that meet at the same `joint` end must be in one batch.
+        """
+        kinds = [
+            {(a.shape[1:], a.dtype, a.ndim) for a in arrays.values()} for arrays, _ in operands
+        ]
+        if any(rank == 0 for own in kinds for _, _, rank in own):
+            raise ValueError(f"{function}: every array must have at least one dimension")
+        totals = [len(self.edge_types if t == "edge" else self.num_nodes) for _, t in operands]
+        if all(len(own) == 1 for own in kinds) and [len(a) for a, _ in operands] == totals:
+            return [self.flat(self.edge_types)]
+
+        batches: dict[Any, list[EdgeType]] = {}
+        meeting: dict[str, Any] = {}
+        for key in self.edge_types:
+            own = [arrays.get(key if t == "edge" else key[_END[t]]) for arrays, t in operands]
+            if any(array is None for array in own):
+                continue
+            kind = tuple((tuple(a.shape[1:]), a.dtype) for a in own if a is not None)
+            if joint is not None and meeting.setdefault(key[_END[joint]], kind) != kind:
+                raise ValueError(
+                    f"{function}: the types that meet at {key[_END[joint]]!r} nodes must have alike "
+                    f"rows, but {key!r} has {kind} and another {meeting[key[_END[joint]]]}"
+                )
+            batches.setdefault(kind, []).append(key)
+        return [self.flat(tuple(keys)) for keys in batches.values()]
+
+    def flat(self, edge_types: tuple[EdgeType, ...]) -> Flat:
+        # Hashing hundreds of types would cost as much as a small kernel.
+        key = () if edge_types is self.edge_types else edge_types
+        if key in self._flats:
+            return self._flats[key]
+        flat = self._flatten(edge_types)
+        if self._owns and flat.plan.native is not None:
+            if len(self._flats) > 4 * len(self.edge_types):
+                self._flats = {}
+            self._flats[key] = flat
+        return flat
+
+    def _flatten(self, edge_types: tuple[EdgeType, ...]) -> Flat:
+        like = self.lists[edge_types[0]][0]
+        framework = framework_of(like)
+        types: dict[str, tuple[Any, ...]] = {"edge": edge_types}
+        counts = {"edge": [self.lists[key][0].shape[0] for key in edge_types]}
+        indices = []
+        for position, (target, end) in enumerate(_END.items()):
+            types[target] = tuple(dict.fromkeys([key[end] for key in edge_types]))
+            counts[target] = [self.num_nodes[name] for name in types[target]]
+            own = [self.lists[key][position] for key in edge_types]
+            index = framework.concatenate(own) if len(own) > 1 else own[0]
+            if len(types[target]) > 1:
+                first = dict(
+                    zip(types[target], itertools.accumulate([0, *counts[target]]), strict=False)
+                )
+                index = index + framework.repeat(
+                    [first[key[end]] for key in edge_types], counts["edge"], like
+                )
+            indices.append(index)
+        if len(edge_types) > 1:
+            indices.append(framework.repeat(range(len(edge_types)), counts["edge"], like))
+        sizes = (sum(counts["src"]), sum(counts["dst"]), len(edge_types), sum(counts["edge"]))
+        make_plan = owned_plan if self._owns else borrowed_plan
+        return Flat(
+            make_plan("HeteroGraph", "edges", "src,dst,types", tuple(indices), sizes), types, counts
+        )
+
+
+class HeteroGraph:
+    """A graph for each edge type, between nodes of several types. All run in one kernel call.
+
+    Args:
+        edges: for each (source type, name, destination type), its `(src, dst)`, a [2, edges]
+            array or a `Graph`. Each node type numbers its nodes from 0.
+        num_nodes: the number of nodes of each type; by default the largest id plus one.
+
+    >>> HeteroGraph({("user", "buys", "item"): ([0, 1], [2, 2])}, {"user": 9, "item": 4})
+    HeteroGraph(num_nodes={'user': 9, 'item': 4}, num_edge_types=1, num_edges=2)
+    """
+
+    def __init__(
+        self, edges: Mapping[EdgeType, Any], num_nodes: Mapping[str, int] | None = None
+    ) -> None:
+        if not edges:
+            raise ValueError("HeteroGraph: there must be at least one edge type")
+        given = dict(num_nodes or {})
+        counts = dict(given)
+        lists = {}
+        for key, value in edges.items():
+            if not isinstance(key, tuple) or len(key) != 3:
+                raise ValueError(
+                    f"HeteroGraph: {key!r} is not (source type, name, destination type)"
+                )
+            graph = _checked(key, value, given)
+            lists[key] = graph._plan.indices[:2]
+            for name, count in ((key[0], graph.num_src), (key[2], graph.num_dst)):
+                counts[name] = given.get(name, max(count, counts.get(name, 0)))
+        devices = {a.device for pair in lists.values() for a in pair if is_tensor(a) and len(a) > 0}
+        if len(devices) > 1:
+            raise ValueError(
+                f"HeteroGraph: the edges are on {' and '.join(sorted(map(str, devices)))}"
+            )
+        if tensors := [a for pair in lists.values() for a in pair if is_tensor(a)]:
+            device = devices.pop() if devices else tensors[0].device
+            lists = {key: tuple(moved(a, device) for a in pair) for key, pair in lists.items()}
+        self._structure = Structure(lists, counts, owns=True)
+        self._structure.flat(self.edge_types)
+
+    @classmethod
+    def from_dgl(cls, graph: Any) -> "HeteroGraph":
+        if graph.is_block:
+            raise ValueError(
+                "HeteroGraph: a block has two sets of nodes of each type; convert it with dgl.block_to_graph"
+            )
+        edges = {key: graph.edges(etype=key) for key in graph.canonical_etypes}
+        return cls(edges, {name: graph.num_nodes(name) for name in graph.ntypes})
+
+    @property
+    def edge_types(self) -> tuple[EdgeType, ...]:
+        return self._structure.edge_types
+
+    @property
+    def num_nodes(self) -> dict[str, int]:
+        return dict(self._structure.num_nodes)
+
+    @property
+    def num_edges(self) -> dict[EdgeType, int]:
+        return {key: len(src) for key, (src, _) in self._structure.lists.items()}
+
+    def edges(self) -> dict[EdgeType, tuple[Array, ...]]:
+        """Copies of each type's src and dst, as int64."""
+        return {
+            key: tuple(framework_of(a).cast(a, "int64", copy=True) for a in pair)
+            for key, pair in self._structure.lists.items()
+        }
+
+    def to(self, device: Any) -> "HeteroGraph":
+        """The same graph on a PyTorch device."""
+        lists = self._structure.lists
+        return HeteroGraph(
+            {key: [moved(a, device) for a in lists[key]] for key in lists}, self.num_nodes
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HeteroGraph, (self.edges(), self.num_nodes)
+
+    def __repr__(self) -> str:
+        return (
+            f"HeteroGraph(num_nodes={self.num_nodes}, num_edge_types={len(self.edge_types)}, "
+            f"num_edges={sum(self.num_edges.values())})"
+        )
+
+
+def _checked(key: EdgeType, edges: Any, num_nodes: Mapping[str, int]) -> Graph:
+    num_src, num_dst = num_nodes.get(key[0]), num_nodes.get(key[2])
+    try:
+        if isinstance(edges, Graph):
+            num_src = edges.num_src if num_src is None else num_src
+            num_dst = edges.num_dst if num_dst is None else num_dst
+            edges = edges._plan.indices[:2]
+        src, dst = edges
+        if num_src is None:
+            num_src = Groups(src).size
+        return Graph(src, dst, num_src=num_src, num_dst=num_dst)
+    except (IndexError, TypeError, ValueError) as error:
+        raise type(error)(f"HeteroGraph: edge type {key!r}: {error}") from None

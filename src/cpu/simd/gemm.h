@@ -1,0 +1,54 @@
+#pragma once
+
+// The inner loops of the typed matrix products, on accumulators.
+
+#include "cpu/simd/simd.h"
+
+namespace edgewise::cpu::simd {
+
+/// Lists of row pointers run this far past their end, repeating some valid row.
+inline constexpr int kRowPadding = 24;
+/// The most rows of a register tile, and so the fewest elements that an outer product reads.
+inline constexpr int kTileRows = 8;
+
+/// A [depth, columns] block of a matrix.
+struct MatrixBlock {
+  const std::byte* data;
+  int64_t pitch;  ///< In elements; 0 if each panel is packed, one after another.
+  int64_t depth;
+  int64_t columns;
+};
+
+/// out[i] (+)= a[i] b + bias, for i < rows. With `adds`, rows of `out` may repeat.
+struct RowProducts {
+  RowPointers a;
+  MatrixBlock b;
+  const std::byte* bias;  ///< Optional.
+  std::byte* const* out;
+  int64_t rows;
+  bool adds;
+};
+
+/// out (+)= the sum over i < items of a[i]^T c[i], which is [height, columns].
+struct OuterProducts {
+  RowPointers a, c;
+  int64_t items, height, columns;
+  std::byte* out;
+  int64_t pitch;
+  bool adds;
+};
+
+struct GemmOps {
+  void (*multiply_rows)(const RowProducts&);
+  void (*multiply_outer)(const OuterProducts&);
+  /// Converts a block of stored values to packed panels.
+  void (*pack)(const std::byte* from, int64_t depth_stride, int64_t column_stride, int64_t depth,
+               int64_t columns, std::byte* to);
+  /// row *= *factor
+  void (*scale)(std::byte* row, int64_t count, const std::byte* factor);
+  /// *sum += a . b
+  void (*add_dot)(const std::byte* a, const std::byte* b, int64_t count, std::byte* sum);
+};
+GemmOps find_gemm_ops(DType stored);
+
+}  // namespace edgewise::cpu::simd
