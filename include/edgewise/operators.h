@@ -13,7 +13,7 @@ enum class Combine : std::uint8_t {
   div,
   // The steps of statistics.h. Messages that use them can only be summed or averaged.
   shift,         ///< a - b, but -inf if both are
-  exp_shift,     ///< exp(a shift b)
+  exp_shift,     ///< exp(a shift b), for a <= b
   squared_diff,  ///< (a - b)^2
   add_log,       ///< a + log(b), or a if that is infinite
   sub_log,       ///< a - log(b), or a if b is 0

@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,10 +22,6 @@ class Parts(tuple[Array, ...]):
     @property
     def shape(self) -> Shape:
         return (sum([part.shape[0] for part in self]), *self[0].shape[1:])
-
-    def with_one_layout(self, contiguous: Callable[[Array], Array]) -> "Parts":
-        strides = framework_of(self[0]).strides
-        return self if len({strides(p) for p in self}) == 1 else Parts(map(contiguous, self))
 
 
 def first_array(operands: Sequence[Array]) -> Array:
@@ -138,7 +134,7 @@ class NumPy:
         self, call: "Call", operands: tuple[Array, ...], counts: Sequence[int]
     ) -> Sequence[Array]:
         operands = tuple(
-            o.with_one_layout(np.ascontiguousarray) if type(o) is Parts else o for o in operands
+            Parts(map(np.ascontiguousarray, o)) if type(o) is Parts else o for o in operands
         )
         return self.split(call.run(self, operands, first_array(operands))[0], counts)
 

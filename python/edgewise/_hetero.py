@@ -1,16 +1,24 @@
 """Graphs with several types of nodes and edges, which the kernels see as one flat graph."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from edgewise._arrays import Array, Parts, framework_of, is_tensor, moved
+from edgewise._arrays import NUMPY, Array, Parts, Shape, framework_of, is_tensor, moved
 from edgewise._graph import Graph
 from edgewise._groups import Groups
 from edgewise._plan import Plan, borrowed_plan, owned_plan
 
 EdgeType = tuple[str, str, str]
 _END = {"src": 0, "dst": 2}
+
+
+class Given(NamedTuple):
+    """A caller's arrays on one target, by whole type."""
+
+    name: str
+    target: str
+    arrays: dict[Any, Array]
 
 
 class Flat(NamedTuple):
@@ -21,19 +29,26 @@ class Flat(NamedTuple):
     types: dict[str, tuple[Any, ...]]
     counts: dict[str, list[int]]
 
-    def operand(self, function: str, name: str, arrays: Mapping[Any, Array], target: str) -> Array:
-        listed = [arrays[key] for key in self.types[target]]
-        if [array.shape[0] for array in listed] != self.counts[target]:
-            for key, array, count in zip(
-                self.types[target], listed, self.counts[target], strict=True
-            ):
-                if len(array) != count:
-                    raise ValueError(
-                        f"{function}: {name}[{key!r}] has {len(array)} rows, but must have {count}"
-                    )
-        if len(listed) == 1:
-            return listed[0]
-        return Parts(listed) if target == "edge" else framework_of(listed[0]).concatenate(listed)
+    def parts(self, given: Given) -> list[Array]:
+        keys = self.types[given.target]
+        if tuple(given.arrays) == keys:
+            return list(given.arrays.values())
+        return [given.arrays[key] for key in keys]
+
+    def fits(self, given: Given) -> bool:
+        """Whether every type's array is there, with the right rows, and all are alike."""
+        keys = self.types[given.target]
+        if tuple(given.arrays) != keys and not all([key in given.arrays for key in keys]):
+            return False
+        parts = self.parts(given)
+        features = tuple(parts[0].shape)[1:]
+        return [part.shape for part in parts] == [(n, *features) for n in self.counts[given.target]]
+
+    def operand(self, given: Given) -> Array:
+        parts = self.parts(given)
+        if len(parts) == 1:
+            return parts[0]
+        return Parts(parts) if given.target == "edge" else framework_of(parts[0]).concatenate(parts)
 
 
 class Structure:
@@ -51,55 +66,60 @@ class Structure:
         unique = {key[1]: key for key in lists if names.count(key[1]) == 1}
         self._edge_keys: dict[Any, EdgeType] = {**unique, **{key: key for key in lists}}
 
-    def by_type(self, function: str, name: str, arrays: Any, target: str) -> dict[Any, Array]:
-        """A caller's dict, keyed by node type or whole edge type."""
+    def by_type(self, function: str, name: str, arrays: Any, target: str) -> Given:
         if not isinstance(arrays, Mapping):
             raise TypeError(
                 f"{function}: {name} must be a dict by type, but is a {type(arrays).__name__}"
             )
-        keys = self._edge_keys if target == "edge" else {key: key for key in self.num_nodes}
-        if not arrays.keys() <= keys.keys():
-            unknown = next(key for key in arrays if key not in keys)
-            kind = "edge" if target == "edge" else "node"
-            raise KeyError(
-                f"{function}: {name} has the key {unknown!r}, which is not one {kind} type of the graph"
-            )
-        adopt = framework_of(next(iter(arrays.values()), None)).adopt
-        found = {keys[key]: adopt(array, function, name) for key, array in arrays.items()}
-        if len(found) < len(arrays):
-            raise KeyError(f"{function}: {name} names an edge type twice")
-        return found
+        if target != "edge" or tuple(arrays) != self.edge_types:
+            keys = self._edge_keys if target == "edge" else {key: key for key in self.num_nodes}
+            for key in [key for key in arrays if key not in keys]:
+                kind = "edge" if target == "edge" else "node"
+                raise KeyError(
+                    f"{function}: {name} has the key {key!r}, which is not one {kind} type of the graph"
+                )
+            if len(rekeyed := {keys[key]: array for key, array in arrays.items()}) < len(arrays):
+                raise KeyError(f"{function}: {name} names an edge type twice")
+            arrays = rekeyed
+        framework = framework_of(next(iter(arrays.values()), None))
+        if framework is NUMPY or len({type(array) for array in arrays.values()}) > 1:
+            arrays = {key: framework.adopt(array, function, name) for key, array in arrays.items()}
+        return Given(name, target, arrays)
 
-    def batches(
-        self, function: str, operands: Sequence[tuple[dict[Any, Array], str]], joint: str | None
-    ) -> Iterable[Flat]:
+    def batches(self, function: str, operands: Sequence[Given], joint: str | None) -> list[Flat]:
         """The edge types that have all their operands, in batches whose rows are alike.
 
         Types that meet at the same `joint` end must be in one batch.
         """
-        kinds = [
-            {(a.shape[1:], a.dtype, a.ndim) for a in arrays.values()} for arrays, _ in operands
-        ]
-        if any(rank == 0 for own in kinds for _, _, rank in own):
-            raise ValueError(f"{function}: every array must have at least one dimension")
-        totals = [len(self.edge_types if t == "edge" else self.num_nodes) for _, t in operands]
-        if all(len(own) == 1 for own in kinds) and [len(a) for a, _ in operands] == totals:
-            return [self.flat(self.edge_types)]
+        everything = self.flat(self.edge_types)
+        if all([everything.fits(given) for given in operands]):
+            return [everything]
 
         batches: dict[Any, list[EdgeType]] = {}
         meeting: dict[str, Any] = {}
         for key in self.edge_types:
-            own = [arrays.get(key if t == "edge" else key[_END[t]]) for arrays, t in operands]
-            if any(array is None for array in own):
+            shapes = tuple([self._row_shape(function, given, key) for given in operands])
+            if None in shapes:
                 continue
-            kind = tuple((tuple(a.shape[1:]), a.dtype) for a in own if a is not None)
-            if joint is not None and meeting.setdefault(key[_END[joint]], kind) != kind:
+            if joint is not None and meeting.setdefault(end := key[_END[joint]], shapes) != shapes:
                 raise ValueError(
-                    f"{function}: the types that meet at {key[_END[joint]]!r} nodes must have alike "
-                    f"rows, but {key!r} has {kind} and another {meeting[key[_END[joint]]]}"
+                    f"{function}: the types that meet at {end!r} nodes must have alike rows, "
+                    f"but {key!r} has {shapes} and another {meeting[end]}"
                 )
-            batches.setdefault(kind, []).append(key)
+            batches.setdefault(shapes, []).append(key)
         return [self.flat(tuple(keys)) for keys in batches.values()]
+
+    def _row_shape(self, function: str, given: Given, edge_type: EdgeType) -> Shape | None:
+        key: Any = edge_type if given.target == "edge" else edge_type[_END[given.target]]
+        if key not in given.arrays:
+            return None
+        shape = tuple(given.arrays[key].shape)
+        rows = self.lists[key][0].shape[0] if given.target == "edge" else self.num_nodes[key]
+        if shape[:1] != (rows,):
+            raise ValueError(
+                f"{function}: {given.name}[{key!r}] has shape {list(shape)}, but must have {rows} rows"
+            )
+        return shape[1:]
 
     def flat(self, edge_types: tuple[EdgeType, ...]) -> Flat:
         # Hashing hundreds of types would cost as much as a small kernel.

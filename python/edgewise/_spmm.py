@@ -52,15 +52,12 @@ class Recipe(NamedTuple):
     def _run_types(self, graph: Structure, arrays: Sequence[Any], fill: float | None) -> Any:
         spec, function = self.spec, self.spec.function
         given = [
-            (graph.by_type(function, name, own, target), target)
+            graph.by_type(function, name, own, target)
             for own, (name, target) in zip(arrays, self.operands, strict=True)
         ]
         results: dict[Any, Array] = {}
         for flat in graph.batches(function, given, self.joint):
-            operands = tuple(
-                flat.operand(function, name, own, target)
-                for (own, _), (name, target) in zip(given, self.operands, strict=True)
-            )
+            operands = tuple([flat.operand(own) for own in given])
             framework = framework_of(first_array(operands))
             samples = [first_array([operand]) for operand in operands]
             for sample, (name, _) in zip(samples, self.operands, strict=True):

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <span>
 #include <vector>
 
 #include "core/pieces.h"
@@ -15,7 +17,10 @@ class Walker {
  public:
   explicit Walker(const Aggregation& work) : work_(work), messages_(work), results_(work) {
     const auto form = messages_.direct_form();
-    if (!form || !choose_tiles(*form)) {
+    if (work.width() == 1)
+      reduce_scalars_ =
+          simd::find_reduce_scalars(accumulator_of(work.out.dtype), results_.reducer());
+    if (!form || reduce_scalars_ != nullptr || !choose_tiles(*form)) {
       messages_.use_stage();
       choose_tiles(simd::Form::copy);
     }
@@ -60,22 +65,17 @@ class Walker {
   struct Tile {
     simd::ReduceRuns* reduce;
     simd::Columns columns;
-    int64_t head;
   };
 
   bool choose_tiles(simd::Form form) {
-    const int64_t heads = messages_.is_weighted_by_head() ? work_.heads : 1;
-    const int64_t span = work_.width() / heads;
     // An arg takes as many registers as its value.
     const int64_t widest = simd::kTileBytes / element_bytes() / (work_.arg ? 2 : 1);
-    tiles_.clear();
-    for (int64_t head = 0; head < heads; ++head) {
-      for (int64_t done = 0, count = 0; done < span; done += count) {
-        count = next_part(span - done, widest);
-        auto* reduce = simd::find_reduce_runs(form, messages_.dtype(), results_.reducer(), count);
-        if (reduce == nullptr) return false;
-        tiles_.push_back({reduce, {(head * span) + done, count}, head});
-      }
+    tile_count_ = 0;
+    for (int64_t done = 0, count = 0; done < work_.width(); done += count) {
+      count = next_part(work_.width() - done, widest);
+      auto* reduce = simd::find_reduce_runs(form, messages_.dtype(), results_.reducer(), count);
+      if (reduce == nullptr) return false;
+      tiles_.at(tile_count_++) = {reduce, {done, count}};
     }
     return true;
   }
@@ -84,13 +84,20 @@ class Walker {
 
   void reduce_block(simd::Runs runs, simd::Totals totals, Workspace& space) const {
     const Index begin = runs.bounds[0];
-    const simd::Block block =
-        messages_.block(begin, runs.bounds[runs.count] - begin, work_.arg.present, space);
-    for (const Tile& tile : tiles_) {
+    const int64_t items = runs.bounds[runs.count] - begin;
+    if (reduce_scalars_ != nullptr) {
+      // The loop reads whole vectors past the last item, so the caller's own array will not do.
+      std::byte* stage = space.stage[0];
+      const std::byte* dense = items > 0 ? messages_.evaluate(begin, items, space) : stage;
+      if (dense != stage) std::copy_n(dense, items * element_bytes(), stage);
+      return reduce_scalars_(stage, runs, totals);
+    }
+    const simd::Block block = messages_.block(begin, items, work_.arg.present, space);
+    for (const Tile& tile : std::span(tiles_.data(), tile_count_)) {
       simd::Totals own = totals;
       own.values += tile.columns.begin * element_bytes();
       if (work_.arg) own.args += tile.columns.begin * element_bytes();
-      tile.reduce(messages_.for_head(block, tile.head), tile.columns, runs, own);
+      tile.reduce(block, tile.columns, runs, own);
     }
   }
 
@@ -116,7 +123,9 @@ class Walker {
   const Aggregation& work_;
   Messages messages_;
   Results results_;
-  std::vector<Tile> tiles_;
+  std::array<Tile, (2 * kMaxPanelBytes / simd::kTileBytes) + 1> tiles_;
+  int tile_count_ = 0;
+  simd::ReduceScalars* reduce_scalars_ = nullptr;
   int64_t max_items_;
 };
 

@@ -31,12 +31,8 @@ class ChunkTables {
         results_(work),
         totals_(work, chunks * work.groups),
         counts_(results_.needs_counts() ? scratch<Index>(chunks * work.groups) : nullptr) {
-    const DType accumulator = accumulator_of(work.out.dtype);
-    if (messages_.direct_form() != simd::Form::copy || work.terms.lhs.dtype != accumulator ||
-        messages_.is_weighted_by_head()) {
-      messages_.use_stage();
-    }
-    reduce_ = simd::find_reduce_by_key(accumulator, results_.reducer(), work.width());
+    messages_.use_stage();
+    reduce_ = simd::find_reduce_by_key(messages_.dtype(), results_.reducer(), work.width());
   }
 
   void fill(int64_t chunk) const {
@@ -55,10 +51,15 @@ class ChunkTables {
         std::fill_n(std::copy_n(keys, items, padded), simd::kLookahead, 0);
         keys = padded;
       }
-      reduce_(messages_.block(begin, items, work_.arg.present, space), {0, work_.width()}, keys,
+      const std::byte* dense = messages_.evaluate(begin, items, space);
+      reduce_(dense, work_.width(), keys, work_.arg ? messages_.ids(begin, items, space) : nullptr,
               items, table);
       if (counts == nullptr) continue;
-      for (int64_t i = 0; i < items; ++i) ++counts[keys[i]];
+      if (results_.needs_exact_counts()) {
+        for (int64_t i = 0; i < items; ++i) ++counts[keys[i]];
+      } else {
+        for (int64_t i = 0; i < items; ++i) counts[keys[i]] = 1;
+      }
     }
   }
 

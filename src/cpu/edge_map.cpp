@@ -8,17 +8,17 @@ namespace edgewise::cpu {
 namespace {
 
 /// The output of an item. Rows are evenly spaced within a block.
-std::byte* output_of(const Work& panel, int64_t item, int64_t head = 0) {
+std::byte* output_of(const Work& panel, int64_t item) {
   const Table& out = panel.out;
   const int64_t shift = out.shifts != nullptr ? out.shifts[panel.types[item]] : 0;
-  return out.address(item, head) + (shift * size_of(out.dtype));
+  return out.address(item) + (shift * size_of(out.dtype));
 }
 
 /// Calls fn(begin, items, workspace) on blocks that cover the panel's items.
 template <class Fn>
-void for_each_block(const Work& panel, const Messages& messages, int threads, const Fn& fn) {
-  parallel_ranges(threads_for(threads, cycles_for(panel.items, panel.width())), panel.items,
-                  messages.max_items(), [&](int64_t begin, int64_t end) {
+void for_each_block(const Work& panel, int64_t most, int threads, const Fn& fn) {
+  parallel_ranges(threads_for(threads, cycles_for(panel.items, panel.width())), panel.items, most,
+                  [&](int64_t begin, int64_t end) {
                     for (int64_t stop = end; begin < end; begin = stop) {
                       if (panel.out.shifts != nullptr) {
                         stop =
@@ -43,7 +43,7 @@ void write_messages(const EdgeMap& panel, int threads) {
     auto* gather = simd::find_gather_rows(panel.width() * element);
     if (gather != nullptr && lhs.index != nullptr && lhs.shifts == nullptr &&
         out.row_stride == panel.width()) {
-      return for_each_block(panel, messages, threads,
+      return for_each_block(panel, messages.max_items(), threads,
                             [&](int64_t begin, int64_t items, Workspace&) {
                               gather(lhs.data, lhs.row_stride * element, lhs.index + begin, items,
                                      output_of(panel, begin));
@@ -51,31 +51,27 @@ void write_messages(const EdgeMap& panel, int threads) {
     }
     auto* copy = simd::find_copy_rows();
     return for_each_block(
-        panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+        panel, messages.max_items(), threads, [&](int64_t begin, int64_t items, Workspace& space) {
           copy(messages.locate(lhs, begin, items, space.rows[0]), panel.width() * element, items,
                output_of(panel, begin), out.row_stride * element);
         });
   }
 
-  const int64_t heads = messages.is_weighted_by_head() ? panel.heads : 1;
-  const int64_t span = panel.width() / heads;
-  if (auto* map = form ? simd::find_map_rows(*form, out.dtype, span) : nullptr) {
-    return for_each_block(panel, messages, threads,
+  if (auto* map = form ? simd::find_map_rows(*form, out.dtype, panel.width()) : nullptr) {
+    return for_each_block(panel, messages.max_items(), threads,
                           [&](int64_t begin, int64_t items, Workspace& space) {
-                            const simd::Block block = messages.block(begin, items, false, space);
-                            for (int64_t head = 0; head < heads; ++head) {
-                              map(messages.for_head(block, head), {head * span, span}, items,
-                                  output_of(panel, begin, head), out.row_stride);
-                            }
+                            map(messages.block(begin, items, false, space), panel.width(), items,
+                                output_of(panel, begin), out.row_stride);
                           });
   }
 
   messages.use_stage();
   auto* store = simd::find_store_rows(out.dtype, accumulator_of(out.dtype));
-  for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
-    store(messages.evaluate(begin, items, space), window_on(out, panel), items,
-          output_of(panel, begin), out.row_stride);
-  });
+  for_each_block(panel, messages.max_items(), threads,
+                 [&](int64_t begin, int64_t items, Workspace& space) {
+                   store(messages.evaluate(begin, items, space), window_on(out, panel), items,
+                         output_of(panel, begin), out.row_stride);
+                 });
 }
 
 /// Where a head's columns take several panels, each but the last leaves its sums for the next.
@@ -98,13 +94,11 @@ void write_sums(const EdgeMap& panel, Carry carry, int threads) {
   const simd::DenseOps dense = simd::find_dense_ops(accumulator);
   auto* store = simd::find_store_rows(out.dtype, accumulator);
 
-  for_each_block(panel, messages, threads, [&](int64_t begin, int64_t items, Workspace& space) {
-    const simd::Block block = messages.block(begin, items, false, space);
-    std::byte* sums = space.totals[0];
-    for (int64_t head = 0; head < panel.heads; ++head) {
-      sum(messages.for_head(block, head), {head * panel.columns, panel.columns}, items,
-          sums + (head * element), panel.heads);
-    }
+  const int64_t most =
+      std::min(messages.max_items(), (kSumsBytes / simd::kVectorBytes - 2) / panel.heads);
+  for_each_block(panel, most, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+    std::byte* sums = space.sums;
+    sum(messages.block(begin, items, false, space), panel.heads, panel.columns, items, sums);
     if (!carry.is_first)
       dense.combine(Combine::add, sums, carry.sums + (begin * element), items, sums);
     if (carry.is_last) {

@@ -15,24 +15,33 @@ Workspace& Workspace::of_this_thread() {
 Messages::Messages(const Work& work)
     : work_(work),
       accumulator_(accumulator_of(work.terms.lhs.dtype)),
+      widens_weight_(work.terms.combine == Combine::copy && !is_scalar(work.terms.weight) &&
+                     work.terms.lhs.dtype == accumulator_),
       dense_(simd::find_dense_ops(work.terms.lhs.dtype)) {}
 
 bool Messages::is_scalar(const Table& table) const {
-  return !table || table.column_stride == 0 || work_.columns == 1;
+  return !table || ((table.column_stride == 0 || work_.columns == 1) &&
+                    (table.head_stride == 0 || work_.heads == 1));
 }
 
 std::optional<Form> Messages::direct_form() const {
   const Terms& terms = work_.terms;
   const Terms& original = work_.original;
-  bool readable = is_scalar(original.weight) && terms.is_arithmetic();
+  bool readable = is_scalar(original.weight);
   Work::for_each_input(work_, [&](const Table& table) {
-    const bool is_weight = &table == &terms.weight || &table == &original.weight;
-    readable = readable && ((is_weight && is_scalar(table)) ||
-                            (window_on(table, work_).is_contiguous() &&
-                             size_of(table.dtype) == size_of(terms.lhs.dtype)));
+    const bool is_loaded = (&table == &terms.weight && (is_scalar(table) || widens_weight_)) ||
+                           &table == &original.weight;
+    readable = readable && (is_loaded || (window_on(table, work_).is_contiguous() &&
+                                          size_of(table.dtype) == size_of(terms.lhs.dtype)));
   });
-  // A walk for each head does not pay for less than a vector of columns.
-  if (!readable || (is_weighted_by_head() && work_.columns < 8)) return {};
+  if (!readable) return {};
+  if (terms.combine == Combine::exp_shift) {
+    if (is_scalar(terms.weight))
+      return terms.weighting == Combine::mul ? std::optional(Form::exp_shift) : std::nullopt;
+    return terms.weighting == Combine::div ? std::optional(Form::exp_shift_over_row) : std::nullopt;
+  }
+  if (!terms.is_arithmetic()) return {};
+  if (widens_weight_) return work_.winners ? std::nullopt : std::optional(Form::mul);
 
   const auto pick = [&](std::optional<Form> copy, std::optional<Form> add,
                         std::optional<Form> mul) {
@@ -49,16 +58,9 @@ std::optional<Form> Messages::direct_form() const {
   return original.combine == Combine::mul ? pick({}, {}, Form::tied_mul) : std::nullopt;
 }
 
-bool Messages::is_weighted_by_head() const {
-  const auto varies = [&](const Table& weight) {
-    return is_scalar(weight) && weight.head_stride != 0;
-  };
-  return !staged_ && work_.heads > 1 &&
-         (varies(work_.terms.weight) || varies(work_.original.weight));
-}
-
 int64_t Messages::max_items() const {
-  const int64_t staged_bytes = (staged_ ? work_.width() : work_.heads) * size_of(accumulator_);
+  const int64_t staged_bytes =
+      (staged_ || widens_weight_ ? work_.width() : 1) * size_of(accumulator_);
   // Tiles take turns on a block, so its rows should still be in cache for the next tile.
   constexpr int64_t kBlockBytes = 64 << 10;
   const int64_t row_bytes = work_.width() * size_of(dtype());
@@ -106,8 +108,7 @@ simd::Scalars Messages::ones() const {
 simd::Scalars Messages::weights(const Table& table, int64_t begin, int64_t items, Workspace& space,
                                 std::byte* buffer) const {
   if (!table || !is_scalar(table)) return ones();
-  const simd::Window window{table.head_stride == 0 ? 1 : work_.heads, 1, table.head_stride, 0};
-  return {load(table, window, accumulator_, begin, items, space, buffer), window.heads};
+  return {load(table, {1, 1, 0, 0}, accumulator_, begin, items, space, buffer), 1};
 }
 
 const Index* Messages::ids(int64_t begin, int64_t items, Workspace& space) const {
@@ -127,10 +128,14 @@ simd::Block Messages::block(int64_t begin, int64_t items, bool with_ids, Workspa
   if (items == 0) {
     // Nothing is read but the first id, and there may be no rows to point at.
   } else if (staged_) {
-    const std::byte* dense = evaluate(begin, items, space);
-    locate_(dense, work_.width() * size_of(accumulator_), nullptr, items, space.rows[0]);
-    std::fill_n(space.rows[0] + items, simd::kLookahead, dense);
-    block.lhs = space.rows[0];
+    block.lhs = rows_of(evaluate(begin, items, space), items, space.rows[0]);
+    block.weight = ones();
+  } else if (widens_weight_) {
+    const Table& weight = work_.terms.weight;
+    block.rhs = rows_of(
+        load(weight, window_on(weight, work_), accumulator_, begin, items, space, space.stage[0]),
+        items, space.rows[1]);
+    block.lhs = locate(work_.terms.lhs, begin, items, space.rows[0]);
     block.weight = ones();
   } else {
     block.weight = weights(work_.terms.weight, begin, items, space, space.stage[0]);
@@ -148,11 +153,11 @@ simd::Block Messages::block(int64_t begin, int64_t items, bool with_ids, Workspa
   return block;
 }
 
-simd::Block Messages::for_head(simd::Block block, int64_t head) const {
-  for (simd::Scalars* scalars : {&block.weight, &block.original_weight}) {
-    if (scalars->stride > 1) scalars->data += head * size_of(accumulator_);
-  }
-  return block;
+simd::RowPointers Messages::rows_of(const std::byte* dense, int64_t items,
+                                    Workspace::RowList& rows) const {
+  locate_(dense, work_.width() * size_of(accumulator_), nullptr, items, rows);
+  std::fill_n(rows + items, simd::kLookahead, dense);
+  return rows;
 }
 
 const std::byte* Messages::evaluate(const Terms& terms, int64_t begin, int64_t items,

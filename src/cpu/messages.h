@@ -12,6 +12,9 @@ namespace edgewise::cpu {
 inline constexpr int64_t kMaxBlockItems = 512;
 inline constexpr int64_t kStageBytes = 16 << 10;
 
+/// Room for a vector for each head of the widest panel, and a little more.
+inline constexpr int64_t kSumsBytes = ((kMaxPanelBytes / sizeof(float)) + 2) * simd::kVectorBytes;
+
 /// One thread's buffers. They are too large for the stack of every platform's threads.
 struct Workspace {
   using RowList = const std::byte * [kMaxBlockItems + simd::kLookahead];
@@ -20,6 +23,7 @@ struct Workspace {
   Index ids[kMaxBlockItems + simd::kLookahead];
   alignas(kCacheLine) std::byte stage[3][kStageBytes];
   alignas(kCacheLine) std::byte totals[2][kStageBytes];
+  alignas(kCacheLine) std::byte sums[kSumsBytes];
 
   static Workspace& of_this_thread();
 };
@@ -36,16 +40,16 @@ class Messages {
   void use_stage() { staged_ = true; }
 
   [[nodiscard]] DType dtype() const { return staged_ ? accumulator_ : work_.terms.lhs.dtype; }
-  /// Whether each head needs a block of its own, from for_head().
-  [[nodiscard]] bool is_weighted_by_head() const;
   [[nodiscard]] int64_t max_items() const;
 
   /// The block is valid until the workspace is next used.
   simd::Block block(int64_t begin, int64_t items, bool with_ids, Workspace& space) const;
-  [[nodiscard]] simd::Block for_head(simd::Block block, int64_t head) const;
 
   /// Returns the messages as a dense block of accumulators.
   const std::byte* evaluate(int64_t begin, int64_t items, Workspace& space) const;
+
+  /// The items' ids, with one more readable after them.
+  const Index* ids(int64_t begin, int64_t items, Workspace& space) const;
 
   simd::RowPointers locate(const Table& table, int64_t begin, int64_t items,
                            Workspace::RowList& rows) const;
@@ -58,12 +62,14 @@ class Messages {
   simd::Scalars weights(const Table& table, int64_t begin, int64_t items, Workspace& space,
                         std::byte* buffer) const;
   [[nodiscard]] simd::Scalars ones() const;
-  const Index* ids(int64_t begin, int64_t items, Workspace& space) const;
   [[nodiscard]] bool is_scalar(const Table& table) const;
+  simd::RowPointers rows_of(const std::byte* dense, int64_t items, Workspace::RowList& rows) const;
 
   const Work& work_;
   DType accumulator_;
   bool staged_ = false;
+  /// Whether a weight for each head is staged as whole rows, to multiply lhs where it lies.
+  bool widens_weight_;
   simd::Locate* locate_ = simd::find_locate();
   simd::DenseOps dense_;
 };

@@ -25,7 +25,8 @@ Packer::Packer(const Work& work, bool may_narrow) : items_(work.items), columns_
   });
   const int64_t tile = simd::kTileBytes / element;
   for_cache_ = may_narrow && work.width() >= 2 * tile && shared_rows * kReadsToPay <= items_ &&
-               shared_rows * work.width() * size_of(work.out.dtype) > kCacheBytes;
+               shared_rows * work.width() * size_of(work.out.dtype) > kCacheBytes &&
+               shared_rows * tile * size_of(work.out.dtype) <= kCacheBytes;
   panel_width_ = for_cache_ ? tile : kMaxPanelBytes / element;
   widest_ = std::min(panel_width_, work.width());
 }

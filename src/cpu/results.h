@@ -28,6 +28,10 @@ class Results {
 
   /// Whether write() needs the size of each group.
   [[nodiscard]] bool needs_counts() const { return needs_counts_; }
+  /// If not, it only asks whether that is 0.
+  [[nodiscard]] bool needs_exact_counts() const {
+    return work_.counts != nullptr || work_.averages();
+  }
 
   /// The most groups that a place can hold.
   [[nodiscard]] int64_t max_groups() const;

@@ -77,7 +77,8 @@ void statistic(const Graph& graph, const Operand& x, const StatisticOptions& opt
   aggregate(graph, {{x}, {}, function}, by, {Reduce::max, options.fill.value_or(kLowest<double>)},
             maxima.view, context);
   // With a sum of 1, the logsumexp of an empty group is its fill.
-  aggregate(graph, widened({x, Combine::exp_shift, max}), by, {Reduce::sum, 1}, sums.view, context);
+  aggregate(graph, widened({x, Combine::exp_shift, max}), by, {Reduce::sum, options.fill ? 1 : 0},
+            sums.view, context);
   if (options.statistic == Statistic::logsumexp) {
     return combine_rows(backend, site, maxima.view, Combine::add_log, sums.view, out, function);
   }

@@ -1,5 +1,6 @@
 import json
 
+import edgewise
 import numpy as np
 import pytest
 from edgewise.bench import run
@@ -45,3 +46,21 @@ def test_a_wrong_result_is_not_timed(wrong):
     case = Case("scale", [np.ones(3)], lambda x: x * wrong, {"peer": lambda x: x}, 0, 0)
     with pytest.raises(MismatchError, match="scale against peer"):
         measure(case, Arrays(None), 0)
+
+
+@pytest.mark.parametrize("options", [[], ["--numpy"]])
+def test_check_agrees(capsys, options):
+    main(["check", *options])
+    assert capsys.readouterr().out.endswith("All agreed.\n")
+
+
+def test_check_fails_on_a_wrong_kernel(capsys, monkeypatch):
+    monkeypatch.setattr(edgewise, "gather", lambda x, index: x[index] * 2)
+    with pytest.raises(SystemExit):
+        main(["check", "--numpy"])
+    assert "gather in float32: the results differ" in capsys.readouterr().out
+
+
+def test_info_names_the_simd_target(capsys):
+    main(["info"])
+    assert f"SIMD target: {edgewise._core.simd_target()}" in capsys.readouterr().out

@@ -43,7 +43,7 @@ class Eager(Function):
 
     @staticmethod
     def call(call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
-        outputs: Sequence[Tensor] = Eager.apply(rules_for(call).recording(call), *operands)
+        outputs: Sequence[Tensor] = _apply_eager(rules_for(call).recording(call), *operands)
         return outputs
 
     @staticmethod
@@ -55,6 +55,10 @@ class Eager(Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
         return None, *_gradients(_tape(ctx, ctx.saved_tensors), grad, ctx.needs_input_grad[1:])
+
+
+# Function.apply only adds checks for functorch, which plain tensors do not need.
+_apply_eager = super(Function, Eager).apply
 
 
 class _Opaque:

@@ -17,7 +17,7 @@ from edgewise._torch.state import PLAIN_TYPES, wants_gradient
 
 
 def _flat(operands: Sequence[Any]) -> list[Any]:
-    return [t for operand in operands for t in (operand if type(operand) is Parts else [operand])]
+    return list(itertools.chain(*[o if type(o) is Parts else [o] for o in operands]))
 
 
 def _lengths(operands: Sequence[Any]) -> list[int]:
@@ -34,8 +34,11 @@ def _run(call: Call, operands: Sequence[Any], counts: Sequence[int]) -> tuple[An
     """The outputs, of which the first is split into Parts."""
     like = first_array(operands)
     framework = framework_of(like)
-    readable = [o.with_one_layout(Tensor.contiguous) if type(o) is Parts else o for o in operands]
-    result, *records = call.run(framework, tuple(readable), like)
+    try:
+        result, *records = call.run(framework, tuple(operands), like)
+    except ValueError:  # Perhaps for unlike strides, which are too rare to look for first.
+        readable = [Parts(map(Tensor.contiguous, o)) if type(o) is Parts else o for o in operands]
+        result, *records = call.run(framework, tuple(readable), like)
     return Parts(framework.split(result, counts)), *records
 
 

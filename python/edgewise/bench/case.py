@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from edgewise._arrays import Array
+from edgewise._arrays import Array, framework_of
 
 Contender = Callable[..., Any]
 
@@ -52,6 +52,17 @@ class Arrays:
         if self.device not in (None, "cpu"):
             return self.torch.randn(shape, device=self.device)
         return self.of(self._rng.standard_normal(shape, np.float32))
+
+    def distinct(self, rows: int, *features: int) -> Array:
+        """Values in (-2, 2), never 0, that differ within each column, for up to 2^24 rows."""
+        ranks = self.of(
+            self._rng.permutation(rows).astype(np.int32).reshape(rows, *[1] * len(features))
+        )
+        values = (
+            ranks + self.of(self._rng.integers(max(1, rows), size=features, dtype=np.int32)[None])
+        ) % max(1, rows)
+        scale = 2 ** rows.bit_length()
+        return framework_of(values).cast(2 * values + 1 - scale, "float32") * (2 / scale)
 
     def wait(self) -> None:
         if self.device not in (None, "cpu"):

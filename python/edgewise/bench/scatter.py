@@ -169,7 +169,8 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
     )
     peers = _torch_peers(arrays.torch, index, offsets, size)
     features = (width,) if width > 1 else ()
-    items = arrays.random(data.num_edges, *features)
+    # On a tie, each library shares the gradient of a max differently.
+    items = arrays.distinct(data.num_edges, *features)
     for name, gradients in _OPERATIONS:
         if rivals := {peer: own[name] for peer, own in peers.items() if name in own}:
             x = arrays.random(size, *features) if name == "gather" else items

@@ -13,6 +13,7 @@
 #include <hwy/highway.h>
 
 #include <cstring>
+#include <numbers>
 
 #include "cpu/simd/simd.h"
 
@@ -66,8 +67,28 @@ HWY_INLINE V Splat(V /*like*/, double value) {
 
 template <class V>
 HWY_INLINE V Exponential(V x) {
-  const V overflows = Splat(x, sizeof(hn::TFromV<V>) == 4 ? 89 : 710);
-  return IfThenElse(IsNaN(x), x, hn::Exp(hn::DFromV<V>(), Min(x, overflows)));
+  const hn::DFromV<V> d;
+  if constexpr (sizeof(hn::TFromV<V>) == 8) {
+    return IfThenElse(IsNaN(x), x, hn::Exp(d, Min(x, Splat(x, 710))));
+  } else {
+    // Softmax spends its time here, and this takes half the instructions, within 2 ulp.
+    // x = n ln(2) + r; adding kRound leaves n + 127 in the low bits, ready to become 2^n.
+    constexpr double kRound = 0x1.8p23 + 127;
+    const V shifted = MulAdd(x, Splat(x, std::numbers::log2e), Splat(x, kRound));
+    const V n = shifted - Splat(x, kRound);
+    constexpr double kLn2High = 0x1.63p-1;
+    const V r =
+        NegMulAdd(n, Splat(x, std::numbers::ln2 - kLn2High), NegMulAdd(n, Splat(x, kLn2High), x));
+    V series = Splat(x, 1.0 / 5040);
+    HWY_UNROLL(8)
+    for (const double factorial : {720, 120, 24, 6, 2, 1, 1})
+      series = MulAdd(series, r, Splat(x, 1 / factorial));
+    const V result =
+        series * BitCast(d, hn::ShiftLeft<23>(BitCast(hn::RebindToSigned<decltype(d)>(), shifted)));
+    // Subnormal results are slow and count for nothing beside the maximum's 1.
+    return IfThenZeroElse(x < Splat(x, -87.3),
+                          IfThenElse(x > Splat(x, 88.37), Splat(x, kHighest<double>), result));
+  }
 }
 
 template <class V>

@@ -14,54 +14,75 @@ namespace {
 
 template <class Source>
 HWY_INLINE void prefetch_row(const Source& source, int64_t item, int64_t columns) {
-  // The hardware takes over on longer rows.
-  const int64_t end = std::min(columns, 8 * kPerLine<Source>);
-  for (int64_t column = 0; column < end; column += kPerLine<Source>) source.prefetch(item, column);
+  for (int64_t column = 0; column < columns; column += kPerLine<Source>) {
+    if constexpr (kIsPlain<Source>) {
+      source.prefetch_all(item, column);
+    } else {
+      source.prefetch(item, column);
+    }
+  }
 }
 
 template <class Source, class D>
-HWY_FLATTEN void map_rows(const Block& block, Columns columns, int64_t items, std::byte* out,
+HWY_FLATTEN void map_rows(const Block& block, int64_t columns, int64_t items, std::byte* out,
                           int64_t pitch) {
-  const Source source(block, columns.begin);
+  const Source source(block, 0);
   for (int64_t item = 0; item < items; ++item) {
-    prefetch_row(source, item, columns.count);
+    prefetch_row(source, item, columns);
     const auto message = source.at(item);
     auto* row = as<typename Source::Stored>(out) + (item * pitch);
-    for_each_vector(D(), columns.count,
+    for_each_vector(D(), columns,
                     [&](int64_t column) { store(D(), message(D(), column), row + column); });
   }
 }
 
-template <class Source, class D>
-HWY_FLATTEN void sum_rows(const Block& block, Columns columns, int64_t items, std::byte* out,
-                          int64_t pitch) {
-  const D d;
-  const Source source(block, columns.begin);
-  // The last vector ends with the row, and drops the lanes that the others cover.
-  const int64_t last = columns.count - kLanes<D>;
-  const auto repeated = FirstN(d, (kLanes<D> - (last % kLanes<D>)) % kLanes<D>);
-  for (int64_t item = 0; item < items; ++item) {
-    prefetch_row(source, item, columns.count);
-    const auto message = source.at(item);
-    auto even = IfThenZeroElse(repeated, message(d, last));
-    auto odd = Zero(d);
-    int64_t column = 0;
-    for (; column + kLanes<D> < last; column += 2 * kLanes<D>) {
-      odd = odd + message(d, column);
-      even = even + message(d, column + kLanes<D>);
+/// Sums each kWidth values in place, by adding neighbours in whole vectors until one is left. That
+/// takes a few instructions a sum, where adding across one vector takes many in a row.
+template <int kWidth, class Acc>
+HWY_INLINE void fold(Acc* values, int64_t sums) {
+  if constexpr (kWidth > 1) {
+    const hn::ScalableTag<Acc> d;
+    constexpr int64_t kStep = kLanes<decltype(d)>;
+    StoreU(Zero(d), d, values + (sums * kWidth));
+    StoreU(Zero(d), d, values + (sums * kWidth) + kStep);
+    for (int64_t i = 0; i < sums * kWidth / 2; i += kStep) {
+      const auto low = LoadU(d, values + (2 * i));
+      const auto high = LoadU(d, values + (2 * i) + kStep);
+      StoreU(ConcatEven(d, high, low) + ConcatOdd(d, high, low), d, values + i);
     }
-    if (column < last) odd = odd + message(d, column);
-    as<hn::TFromD<D>>(out)[item * pitch] = GetLane(SumOfLanes(d, even + odd));
+    fold<kWidth / 2>(values, sums);
   }
+}
+
+template <class Source, class D>
+HWY_FLATTEN void sum_rows(const Block& block, int64_t heads, int64_t columns, int64_t items,
+                          std::byte* out) {
+  const D d;
+  const Source source(block, 0);
+  // The last vector ends with the head, and drops the lanes that the others cover.
+  const int64_t last = columns - kLanes<D>;
+  const auto repeated = FirstN(d, (kLanes<D> - (last % kLanes<D>)) % kLanes<D>);
+  auto* to = as<hn::TFromD<D>>(out);
+  for (int64_t item = 0; item < items; ++item) {
+    prefetch_row(source, item, heads * columns);
+    const auto message = source.at(item);
+    for (int64_t first = 0; first < heads * columns; first += columns, to += kLanes<D>) {
+      auto sum = IfThenZeroElse(repeated, message(d, first + last));
+      for (int64_t column = 0; column < last; column += kLanes<D>)
+        sum = sum + message(d, first + column);
+      StoreU(sum, d, to);
+    }
+  }
+  fold<kLanes<D>>(as<hn::TFromD<D>>(out), items * heads);
 }
 
 /// Returns loop(source, tag) with the widest tag that fits. Rows narrower than 32 bytes are better
 /// staged, which fills whole vectors with several items.
-template <class Loop>
-MapRows* choose_row_loop(Form form, DType dtype, int64_t columns, const Loop& loop) {
-  return with_source<MapRows>(form, dtype, [&]<class Source>(std::type_identity<Source> source) {
+template <class Result, class Loop>
+Result* choose_row_loop(Form form, DType dtype, int64_t columns, const Loop& loop) {
+  return with_source<Result>(form, dtype, [&]<class Source>(std::type_identity<Source> source) {
     using Acc = Accumulator<typename Source::Stored>;
-    return with_lanes<Acc>(columns, [&]<class D>(D d) -> MapRows* {
+    return with_lanes<Acc>(columns, [&]<class D>(D d) -> Result* {
       constexpr bool kIsWide = kLanes<D> * sizeof(Acc) >= std::min<int>(32, HWY_MAX_BYTES);
       if constexpr (std::is_floating_point_v<Acc> && (kIsStaged<Source> || kIsWide)) {
         return loop(source, d);
@@ -74,15 +95,15 @@ MapRows* choose_row_loop(Form form, DType dtype, int64_t columns, const Loop& lo
 
 MapRows* choose_map_rows(Form form, DType dtype, int64_t columns) {
   if (columns * size_of(accumulator_of(dtype)) < 32) return nullptr;
-  return choose_row_loop(form, dtype, columns, []<class S, class D>(std::type_identity<S>, D) {
-    return &map_rows<S, D>;
-  });
+  return choose_row_loop<MapRows>(
+      form, dtype, columns,
+      []<class S, class D>(std::type_identity<S>, D) { return &map_rows<S, D>; });
 }
 
 SumRows* choose_sum_rows(Form form, DType dtype, int64_t columns) {
-  return choose_row_loop(form, dtype, columns, []<class S, class D>(std::type_identity<S>, D) {
-    return &sum_rows<S, D>;
-  });
+  return choose_row_loop<SumRows>(
+      form, dtype, columns,
+      []<class S, class D>(std::type_identity<S>, D) { return &sum_rows<S, D>; });
 }
 
 }  // namespace

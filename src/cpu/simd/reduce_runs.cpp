@@ -35,12 +35,13 @@ HWY_FLATTEN void reduce_runs(const Block& block, Columns columns, Runs runs, Tot
 
 template <class Source, class Reducer>
 constexpr bool has_loop() {
+  if (kHasThird<Source>) return false;
   if (kIsStaged<Source> || std::is_same_v<Reducer, SumReducer>) return true;
-  return kIsPlain<Source> && !std::is_same_v<Reducer, ProductReducer>;
+  return kIsPlain<Source> && !std::is_same_v<Source, Weighted<float, ExpShiftOp>> &&
+         !std::is_same_v<Reducer, ProductReducer>;
 }
 
 ReduceRuns* choose_reduce_runs(Form form, DType dtype, Reducer reducer, int64_t columns) {
-  if (form == Form::add_times_row || form == Form::mul_times_row) return nullptr;
   return with_source<ReduceRuns>(form, dtype, [&]<class Source>(std::type_identity<Source>) {
     return with_reducer(reducer.reduce, reducer.with_arg, [&]<class R>(R) -> ReduceRuns* {
       if constexpr (has_loop<Source, R>()) {

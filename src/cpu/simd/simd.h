@@ -14,21 +14,24 @@ namespace edgewise::cpu::simd {
 using RowPointers = const std::byte* const*;
 
 /// Row pointers run this far past a block's end, for prefetching.
-inline constexpr int kLookahead = 8;
+inline constexpr int kLookahead = 16;
+inline constexpr int kVectorBytes = 64;  ///< At most.
 /// The accumulators of one tile, which stay in registers.
 inline constexpr int kTileBytes = 256;
 
 /// The messages that have a loop of their own. All others are first staged in a buffer.
 enum class Form : std::uint8_t {
-  copy,           ///< weight * lhs
-  add,            ///< weight * (lhs + rhs)
-  mul,            ///< weight * (lhs * rhs)
-  add_times_row,  ///< third * (lhs + rhs)
-  mul_times_row,  ///< third * (lhs * rhs)
-  winning_copy,   ///< `copy` where winners == id
-  winning_mul,    ///< `mul` where winners == id
-  tied_copy,      ///< `copy` where winners == the original `add`
-  tied_mul,       ///< `mul` where winners == the original `mul`
+  copy,                ///< weight * lhs
+  add,                 ///< weight * (lhs + rhs)
+  mul,                 ///< weight * (lhs * rhs)
+  add_times_row,       ///< third * (lhs + rhs)
+  mul_times_row,       ///< third * (lhs * rhs)
+  exp_shift,           ///< weight * exp_shift(lhs, rhs)
+  exp_shift_over_row,  ///< exp_shift(lhs, rhs) / third
+  winning_copy,        ///< `copy` where winners == id
+  winning_mul,         ///< `mul` where winners == id
+  tied_copy,           ///< `copy` where winners == the original `add`
+  tied_mul,            ///< `mul` where winners == the original `mul`
 };
 
 /// One accumulator for each item.
@@ -74,8 +77,15 @@ using ReduceRuns = void(const Block&, Columns, Runs, Totals);
 /// Null if there is no such loop. A copy of accumulators always has one.
 ReduceRuns* find_reduce_runs(Form form, DType dtype, Reducer reducer, int64_t columns);
 
-/// Reduces each copied item i into row keys[i] of the totals. Keys run kLookahead past `items`.
-using ReduceByKey = void(const Block&, Columns, const Index* keys, int64_t items, Totals);
+/// The same for dense messages of one column, with a vector across each run's items. It reads up to
+/// two vectors past the last item.
+using ReduceScalars = void(const std::byte* dense, Runs, Totals);
+/// Null if there is no such loop.
+ReduceScalars* find_reduce_scalars(DType accumulator, Reducer reducer);
+
+/// Reduces row i of a dense block into row keys[i] of the totals. Keys run kLookahead past `items`.
+using ReduceByKey = void(const std::byte* dense, int64_t columns, const Index* keys,
+                         const Index* ids, int64_t items, Totals);
 inline constexpr int kMaxKeyedBytes = 64;
 ReduceByKey* find_reduce_by_key(DType accumulator, Reducer reducer, int64_t columns);
 
@@ -91,12 +101,13 @@ struct TotalOps {
 TotalOps find_total_ops(DType accumulator, Reducer reducer);
 
 /// Writes each message to a contiguous row of its own type.
-using MapRows = void(const Block&, Columns, int64_t items, std::byte* out, int64_t pitch);
+using MapRows = void(const Block&, int64_t columns, int64_t items, std::byte* out, int64_t pitch);
 /// Null if there is no such loop.
 MapRows* find_map_rows(Form form, DType dtype, int64_t columns);
 
-/// Writes the sum of each message's columns to one accumulator.
-using SumRows = void(const Block&, Columns, int64_t items, std::byte* out, int64_t pitch);
+/// Writes the sum of each head's columns, for every message, to a dense block of accumulators. It
+/// needs room there for kVectorBytes in place of each sum, and twice that more.
+using SumRows = void(const Block&, int64_t heads, int64_t columns, int64_t items, std::byte* out);
 /// Null if there is no such loop. A copy of accumulators always has one.
 SumRows* find_sum_rows(Form form, DType dtype, int64_t columns);
 

@@ -58,11 +58,17 @@ struct Weighted {
     }
   }
 
+  /// In an aggregation, rhs is a small table or a stream.
   HWY_INLINE void prefetch(int64_t item, int64_t column) const { lhs.prefetch(item, column); }
+
+  HWY_INLINE void prefetch_all(int64_t item, int64_t column) const {
+    lhs.prefetch(item, column);
+    if constexpr (!kIsCopy) rhs.prefetch(item, column);
+  }
 };
 
-/// third * (lhs Op rhs).
-template <class T, class Op>
+/// (lhs Op rhs) Weighting third.
+template <class T, class Op, class Weighting = MulOp>
 struct TimesRow {
   using Stored = T;
 
@@ -73,12 +79,13 @@ struct TimesRow {
 
   HWY_INLINE auto at(int64_t item) const {
     return [a = lhs.at(item), b = rhs.at(item), c = third.at(item)](auto d, int64_t column) {
-      return c(d, column) * Op::apply(a(d, column), b(d, column));
+      return Weighting::apply(Op::apply(a(d, column), b(d, column)), c(d, column));
     };
   }
 
   HWY_INLINE void prefetch(int64_t item, int64_t column) const {
     lhs.prefetch(item, column);
+    rhs.prefetch(item, column);
     third.prefetch(item, column);
   }
 };
@@ -140,6 +147,9 @@ inline constexpr bool kIsPlain = false;
 template <class T, class Op>
 inline constexpr bool kIsPlain<Weighted<T, Op>> = true;
 
+template <class Source>
+inline constexpr bool kHasThird = requires(Source source) { source.third; };
+
 /// A copy of accumulators: the one source that every loop takes at every width.
 template <class Source>
 inline constexpr bool kIsStaged =
@@ -148,7 +158,7 @@ inline constexpr bool kIsStaged =
 template <class Source>
 inline constexpr int64_t kPerLine = 64 / sizeof(typename Source::Stored);
 
-/// Returns fn(std::type_identity<Source>()), or null if the form has no source. The selecting
+/// Returns fn(std::type_identity<Source>()), or null if the form has no source. The rarer
 /// forms have one for float alone, and the fallback target has only kIsStaged ones.
 template <class Result, class Fn>
 Result* with_source(Form form, DType dtype, Fn&& fn) {
@@ -167,6 +177,9 @@ Result* with_source(Form form, DType dtype, Fn&& fn) {
       if (form == Form::mul_times_row) return fn(std::type_identity<TimesRow<T, MulOp>>());
     }
     if constexpr (!kIsFallback && std::is_same_v<T, float>) {
+      if (form == Form::exp_shift) return fn(std::type_identity<Weighted<T, ExpShiftOp>>());
+      if (form == Form::exp_shift_over_row)
+        return fn(std::type_identity<TimesRow<T, ExpShiftOp, DivOp>>());
       if (form == Form::winning_copy) return fn(std::type_identity<Winning<T, CopyOp>>());
       if (form == Form::winning_mul) return fn(std::type_identity<Winning<T, MulOp>>());
       if (form == Form::tied_copy) return fn(std::type_identity<Tied<T, CopyOp, AddOp>>());

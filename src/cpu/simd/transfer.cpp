@@ -24,9 +24,10 @@ HWY_FLATTEN void load_rows(RowPointers rows, Window window, int64_t items, std::
   const auto [heads, columns, head_stride, stride] = joined(window);
   Dense* to = as<Dense>(dense);
   const auto convert = [](T value) { return static_cast<Dense>(widen(value)); };
+  const int64_t reach = window.is_contiguous() ? window.width() * int64_t{sizeof(T)} : 1;
   const auto for_each_head = [&, heads = heads, columns = columns, step = head_stride](auto&& fn) {
     for (int64_t item = 0; item < items; ++item) {
-      hwy::Prefetch(rows[item + kLookahead]);
+      for (int64_t at = 0; at < reach; at += 64) hwy::Prefetch(rows[item + kLookahead] + at);
       for (int64_t head = 0; head < heads; ++head, to += columns) {
         fn(as<T>(rows[item]) + (head * step));
       }

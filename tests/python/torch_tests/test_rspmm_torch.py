@@ -140,7 +140,11 @@ def test_only_the_gradients_asked_for_are_computed(device, monkeypatch):
     graph, (relation, x, weight) = problem(device)
     out = ew.rspmm(graph, relation.detach(), x, weight.detach())
     launched, propagate = [], ew._core.propagate
-    monkeypatch.setattr(ew._core, "propagate", lambda *a: (launched.append(a[1].to), propagate(*a)))
+    monkeypatch.setattr(
+        ew._messages.Propagate,
+        "kernel",
+        staticmethod(lambda *a: (launched.append(a[1].to), propagate(*a))),
+    )
 
     out.sum().backward(retain_graph=True)
     once = x.grad.clone()

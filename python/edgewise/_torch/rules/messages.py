@@ -39,6 +39,15 @@ def _slots(spec: Propagate) -> tuple[tuple[tuple[str, str], ...], int]:
     return slots, roles.index("winners") if "winners" in roles else len(roles)
 
 
+@functools.cache
+def _transposed(spec: Propagate) -> Propagate | None:
+    """For a plain gather or sum, the sum or gather that is its gradient. It saves small calls time."""
+    slots = slots_of(spec.slots)
+    if len(slots) > 1 or spec.reduce != "sum" or slots[0][1] == "type":
+        return None
+    return Propagate(spec.function, f"lhs:{spec.to}:gradient", "copy", slots[0][1])
+
+
 class Linearized:
     """A recorded call, seen as the sum of those of its messages that reach the result."""
 
@@ -191,6 +200,10 @@ class PropagateRules(Rules):
         return *[None] * unread, *operands[unread:], None, *outputs[1:]
 
     def backward(self, tape: Tape, grad: Tensor, needed: Sequence[bool]) -> Sequence[Tensor | None]:
+        call = tape.call
+        transposed, shape = _transposed(call.spec), tuple(tape.shapes[0])
+        if transposed and call.dim == 0 and shape[1:] == call.shape[1:]:
+            return run(Call(transposed, call.plan, shape), grad)
         linear = Linearized(tape)
         upstream = Term(linear.spec.to, linear.averaged(grad))
         gradients: list[Tensor | None] = [None] * len(needed)
