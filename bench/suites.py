@@ -2,15 +2,17 @@
 
 import dataclasses
 import importlib
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import edgewise as ew
+import matrices
 import numpy as np
-from edgewise.bench import files, graphs, matmul, rspmm, scatter, spmm
+from edgewise.bench import files, graphs, matmul, rspmm, scatter, spgemm, spmm
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
-from edgewise.bench.run import FAMILIES
+from edgewise.bench.run import FAMILIES, widths_for
 
 Entry = tuple[str, int, Case]
 FILES = {
@@ -30,7 +32,7 @@ def load(folder: Path, name: str) -> Dataset:
 
 
 def each(
-    cases: Callable[..., Iterator[Case]], data: Dataset, widths: list[int], arrays: Arrays
+    cases: Callable[..., Iterator[Case]], data: Dataset, widths: Sequence[int], arrays: Arrays
 ) -> Iterator[Entry]:
     for width in widths:
         for case in cases(data, width, arrays):
@@ -139,12 +141,29 @@ def race_large_matmul(folder: Path, arrays: Arrays) -> Iterator[Entry]:
         yield "8 experts, 1024 x 4096", 4096, case
 
 
+def race_spgemm(folder: Path, arrays: Arrays) -> Iterator[Entry]:
+    for name, factors in matrices.products(folder):
+        yield name, 1, spgemm.product_case(factors, arrays, with_unsorted=False)
+
+
+def race_spgemm_unsorted(folder: Path, arrays: Arrays) -> Iterator[Entry]:
+    """Against the peers that leave their rows unsorted, too."""
+    for name, factors in matrices.products(folder):
+        yield name, 1, spgemm.product_case(factors, arrays, with_unsorted=True)
+
+
+def race_spgemm_extras(folder: Path, arrays: Arrays) -> Iterator[Entry]:
+    for name, factors in itertools.islice(matrices.products(folder), 9):
+        for case in spgemm.extra_cases(*factors):
+            yield name, 1, case
+
+
 def race_generated(folder: Path, arrays: Arrays) -> Iterator[Entry]:
     """Every family, on graphs that need no files. Large on a GPU."""
     scale = 1 if arrays.device == "cpu" else 200
     data = graphs.knowledge_graph(1000 * scale, 50, 10_000 * scale)
-    for cases in FAMILIES.values():
-        yield from each(cases, data, [1] if cases is FAMILIES.get("spgemm") else [8, 128], arrays)
+    for family, cases in FAMILIES.items():
+        yield from each(cases, data, widths_for(family, [8, 128]), arrays)
     unique = np.unique(data.dst * data.num_src + data.src)
     ordered = Dataset(
         "sorted", unique % data.num_src, unique // data.num_src, data.num_src, data.num_dst

@@ -8,5 +8,6 @@
 #include "edgewise/messages.h"
 #include "edgewise/rspmm.h"
 #include "edgewise/scatter.h"
+#include "edgewise/spgemm.h"
 #include "edgewise/spmm.h"
 #include "edgewise/statistics.h"

@@ -22,6 +22,7 @@ struct IndexCheck {
   /// On a GPU, false replaces the wait and the exception with a device-side assert. The sizes must
   /// then be given, and the result be used on the context's stream only.
   bool wait = true;
+  int base = 0;  ///< The number that the first group, or item, goes by.
 };
 
 /// An assignment of items to groups: checked once, immutable, cheap to copy and thread-safe.

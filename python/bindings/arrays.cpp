@@ -12,8 +12,9 @@
 namespace edgewise::python {
 namespace {
 
-constexpr std::array kDTypes = {DType::f32, DType::i64, DType::i32, DType::f64, DType::bf16,
-                                DType::f16, DType::u8,  DType::i8,  DType::i16};
+constexpr std::array kDTypes = {DType::f32,  DType::i64, DType::i32, DType::f64,
+                                DType::bf16, DType::f16, DType::u8,  DType::i8,
+                                DType::i16,  DType::c64, DType::c128};
 
 template <class Exception>
 [[noreturn]] void refuse(std::string_view function, std::string_view name, std::string_view why,
@@ -77,7 +78,9 @@ bool read_exchanged(const Torch& torch, nb::handle tensor, MutableView& view) {
   }
   const auto* known = std::ranges::find_if(kDTypes, [&](DType dtype) {
     using Code = nb::dlpack::dtype_code;
-    const Code whole = dtype == DType::u8 ? Code::UInt : Code::Int;
+    const Code whole = dtype == DType::u8  ? Code::UInt
+                       : is_complex(dtype) ? Code::Complex
+                                           : Code::Int;
     const Code real = dtype == DType::bf16 ? Code::Bfloat : Code::Float;
     return borrowed.dtype.code == static_cast<int>(is_float(dtype) ? real : whole) &&
            borrowed.dtype.bits == 8 * size_of(dtype) && borrowed.dtype.lanes == 1;
@@ -141,8 +144,9 @@ MutableView view_of_numpy(nb::handle array, std::string_view function, std::stri
   const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&buffer, PyBuffer_Release);
 
   // NumPy puts a prefix on the format of a byte-swapped or misaligned array.
-  constexpr std::string_view kFormats = "fqid?eBbh";
-  const std::string_view format = buffer.format;
+  constexpr std::string_view kFormats = "fqid?eBbhFD";
+  std::string_view format = buffer.format;
+  if (format == "Zf" || format == "Zd") format = format == "Zf" ? "F" : "D";
   const char code = format != "l" ? format[0] : kFormats[buffer.itemsize == 8 ? 1 : 2];
   const std::size_t known = kFormats.find(code);
   if (format.size() != 1 || known == std::string_view::npos || code == '?') {
@@ -151,6 +155,10 @@ MutableView view_of_numpy(nb::handle array, std::string_view function, std::stri
   MutableView view(buffer.buf, kDTypes[known], {}, {});
   for (int axis = 0; axis < buffer.ndim; ++axis) {
     view.shape.push_back(buffer.shape[axis]);
+    if (buffer.strides[axis] % buffer.itemsize != 0 && buffer.shape[axis] > 1) {
+      refuse<TypeError>(function, name,
+                        " has strides that split its elements: ", array.attr("strides"));
+    }
     view.strides.push_back(buffer.strides[axis] / buffer.itemsize);
   }
   return view;

@@ -12,6 +12,7 @@ namespace edgewise::python {
 void bind_graphs(nb::module_& module);
 void bind_messages(nb::module_& module);
 void bind_matmul(nb::module_& module);
+void bind_spgemm(nb::module_& module);
 
 /// Defines a function with the parameters of Kernel in _core.pyi.
 template <class Function>

@@ -11,6 +11,8 @@ NB_MODULE(_core, module) {
       std::rethrow_exception(thrown);
     } catch (const TypeError& error) {
       PyErr_SetString(PyExc_TypeError, error.what());
+    } catch (const std::bad_alloc& error) {
+      PyErr_SetString(PyExc_MemoryError, error.what());
     }
   });
   const nanobind::exception<python::NotPlain> not_plain(module, "NotPlainError", PyExc_TypeError);
@@ -23,4 +25,5 @@ NB_MODULE(_core, module) {
   python::bind_graphs(module);
   python::bind_messages(module);
   python::bind_matmul(module);
+  python::bind_spgemm(module);
 }

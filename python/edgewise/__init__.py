@@ -7,6 +7,7 @@ from edgewise._matmul import gather_mm, gather_outer, segment_mm
 from edgewise._plan import clear_cache
 from edgewise._rspmm import rspmm
 from edgewise._scatter import gather, log_softmax, logsumexp, scatter, softmax, std
+from edgewise._spgemm import SpgemmPlan, spgemm
 from edgewise._spmm import edge_softmax, sddmm, spmm
 
 __version__ = "0.1.0"
@@ -14,6 +15,7 @@ __all__ = [
     "Graph",
     "Groups",
     "HeteroGraph",
+    "SpgemmPlan",
     "clear_cache",
     "edge_softmax",
     "gather",
@@ -26,6 +28,7 @@ __all__ = [
     "sddmm",
     "segment_mm",
     "softmax",
+    "spgemm",
     "spmm",
     "std",
 ]

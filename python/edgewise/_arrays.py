@@ -42,6 +42,8 @@ class Framework(Protocol):
 
     def expand(self, array: Array, shape: Sequence[int]) -> Array: ...
 
+    def are_equal(self, a: Array, b: Array) -> bool: ...
+
     def arange(self, count: int, like: Array) -> Array: ...
 
     def beside(self, array: Array, like: Array) -> Array:
@@ -95,6 +97,9 @@ class NumPy:
 
     def expand(self, array: Array, shape: Sequence[int]) -> Array:
         return np.broadcast_to(array, shape)
+
+    def are_equal(self, a: Array, b: Array) -> bool:
+        return np.array_equal(a, b)
 
     def arange(self, count: int, like: Array) -> Array:
         return np.arange(count, dtype=np.int64)

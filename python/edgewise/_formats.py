@@ -1,6 +1,6 @@
 """The rows and columns of the entries of sparse matrices."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from edgewise._arrays import Array, as_index, framework_of, is_tensor, require_rank
 from edgewise._grouping import of_index, of_offsets
@@ -29,31 +29,55 @@ def csr_lists(offsets: Any, columns: Any, edge_ids: Any = None) -> tuple[Array, 
     raise ValueError(f"Graph: edge_ids must hold each number from 0 to {edges - 1} once")
 
 
+class Stored(NamedTuple):
+    """A sparse matrix as its own arrays: CSR or COO, of the matrix or of its transpose."""
+
+    layout: str
+    rows: int
+    columns: int
+    #: The offsets, or each entry's row.
+    major: Array
+    minor: Array
+    is_transposed: bool
+
+    def has_pattern_of(self, other: "Stored") -> bool:
+        same = framework_of(self.minor).are_equal
+        alike = (*self[:3], self.is_transposed) == (*other[:3], other.is_transposed)
+        return alike and same(self.major, other.major) and same(self.minor, other.minor)
+
+
 def layout_of(matrix: Any) -> str:
-    """ "csr", "csc", "coo" or another word."""
+    return str(matrix.layout).removeprefix("torch.sparse_") if is_tensor(matrix) else matrix.format
+
+
+def stored(matrix: Any, function: str, name: str) -> tuple[Stored, Array]:
+    """The pattern and the values of a SciPy or PyTorch sparse matrix."""
     if is_tensor(matrix):
-        return str(matrix.layout).removeprefix("torch.sparse_")
-    return str(getattr(matrix, "format", ""))
+        from edgewise._torch.sparse import arrays_of
 
+        layout, major, minor, values = arrays_of(matrix, function, name)
+    else:
+        import scipy.sparse
 
-def compressed_arrays(matrix: Any) -> tuple[Array, Array]:
-    """The offsets and indices of a CSR or CSC matrix."""
-    if not is_tensor(matrix):
-        return matrix.indptr, matrix.indices
-    if layout_of(matrix) == "csr":
-        return matrix.crow_indices(), matrix.col_indices()
-    return matrix.ccol_indices(), matrix.row_indices()
+        if not scipy.sparse.issparse(matrix) or matrix.ndim != 2:
+            raise TypeError(
+                f"{function}: {name} must be a 2-D sparse matrix, but is a {type(matrix).__name__}"
+            )
+        matrix = matrix if matrix.format in ("csr", "csc", "coo") else matrix.tocoo()
+        layout, values = matrix.format, matrix.data
+        major, minor = (
+            (matrix.row, matrix.col) if layout == "coo" else (matrix.indptr, matrix.indices)
+        )
+    rows, columns = matrix.shape[::-1] if layout == "csc" else matrix.shape
+    return Stored(
+        "coo" if layout == "coo" else "csr", rows, columns, major, minor, layout == "csc"
+    ), values
 
 
 def matrix_lists(matrix: Any) -> tuple[Array, Array]:
     """The row and column of each stored entry."""
-    layout = layout_of(matrix)
-    if layout not in ("csr", "csc", "coo") or matrix.ndim != 2:
-        raise TypeError(
-            f"Graph: matrix must be a 2-D CSR, CSC or COO matrix, but is a {type(matrix).__name__}"
-        )
-    if layout == "coo":
-        row, column = matrix._indices() if is_tensor(matrix) else (matrix.row, matrix.col)
-        return row, column
-    major, minor, _ = csr_lists(*compressed_arrays(matrix))
-    return (major, minor) if layout == "csr" else (minor, major)
+    pattern, _ = stored(matrix, "Graph", "matrix")
+    major, minor = pattern.major, pattern.minor
+    if pattern.layout == "csr":
+        major, minor, _ = csr_lists(major, minor)
+    return (minor, major) if pattern.is_transposed else (major, minor)

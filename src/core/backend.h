@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/product.h"
+#include "core/sparse.h"
 #include "core/work.h"
 #include "edgewise/context.h"
 
@@ -15,6 +16,7 @@ struct RawIndex {
   DType dtype;
   int64_t outer, length, inner;
   int64_t outer_stride, stride, inner_stride;
+  int64_t base = 0;  ///< What `convert` subtracts from each value.
 
   [[nodiscard]] EW_HOST_DEVICE int64_t count() const { return outer * length * inner; }
   [[nodiscard]] EW_HOST_DEVICE bool is_list() const { return outer == 1 && inner == 1; }
@@ -68,6 +70,11 @@ class Backend {
   virtual void aggregate(Site site, const Aggregation& work) const = 0;
   virtual void edge_map(Site site, const EdgeMap& work) const = 0;
   virtual void multiply(Site site, const Product& work) const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<SparseProduct> prepare(Site site,
+                                                               const Patterns& patterns) const = 0;
+  virtual void sample(Site site, const Sample& work) const = 0;
+  virtual void write_indices(Site site, IndexList from, IndexOutput out) const = 0;
 };
 
 /// Loads a GPU backend on first use; throws if the build lacks it.

@@ -63,6 +63,19 @@ class CpuBackend final : public Backend {
     (work.result == Product::Factor::b ? multiply_outer : multiply_rows)(work,
                                                                          site.context.threads);
   }
+
+  [[nodiscard]] std::unique_ptr<SparseProduct> prepare(Site site,
+                                                       const Patterns& patterns) const override {
+    return cpu::prepare(patterns, site.context.threads);
+  }
+
+  void sample(Site site, const Sample& work) const override {
+    cpu::sample(work, site.context.threads);
+  }
+
+  void write_indices(Site site, IndexList from, IndexOutput out) const override {
+    cpu::write_indices(from, out, site.context.threads);
+  }
 };
 
 }  // namespace

@@ -150,7 +150,7 @@ void convert(const RawIndex& index, int64_t size, Index* out, int threads) {
                    [&](int64_t at, int64_t list, const void* run, int64_t n, int64_t stride) {
                      const int64_t base = (list / inner * size * inner) + (list % inner);
                      for (int64_t i = 0; i < n; ++i) {
-                       const int64_t value = static_cast<const T*>(run)[i * stride];
+                       const int64_t value = static_cast<const T*>(run)[i * stride] - index.base;
                        out[at + i] = static_cast<Index>(base + (value * inner) + (i * list_step));
                      }
                    });

@@ -84,6 +84,17 @@ class GpuBackend final : public Backend {
   void multiply(Site site, const Product& work) const override {
     on_device(gpu::multiply, site, work);
   }
+
+  [[nodiscard]] std::unique_ptr<SparseProduct> prepare(Site site,
+                                                       const Patterns& patterns) const override {
+    return on_device(gpu::prepare, site, patterns);
+  }
+
+  void sample(Site site, const Sample& work) const override { on_device(gpu::sample, site, work); }
+
+  void write_indices(Site site, IndexList from, IndexOutput out) const override {
+    on_device(gpu::write_indices, site, from, out);
+  }
 };
 
 }  // namespace

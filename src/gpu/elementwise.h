@@ -21,6 +21,12 @@ void for_each(Site site, int64_t count, const Step& step) {
   launch(site, ceil_div(count, kBlockThreads), ForEach<Step>{step, count});
 }
 
+struct Iota {
+  Index* out;
+
+  EW_DEVICE void operator()(int64_t i) const { out[i] = static_cast<Index>(i); }
+};
+
 /// How many of the ascending `values` are below `bound`.
 EW_DEVICE int64_t count_below(const Index* values, int64_t count, int64_t bound) {
   int64_t low = 0;

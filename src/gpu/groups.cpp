@@ -74,22 +74,16 @@ struct Convert {
 
   EW_DEVICE void operator()(int64_t i) const {
     const Element element = read(index, i);
-    const int64_t value = element.value;
+    const int64_t value = element.value - index.base;
     EW_DEVICE_ASSERT(value >= 0 && value < rule.size, "edgewise: an index is out of range");
     if (rule.is_offsets) {
-      const bool ascends = i == 0 ? value == 0 : value >= read(index, i - 1).value;
+      const bool ascends = i == 0 ? value == 0 : element.value >= read(index, i - 1).value;
       EW_DEVICE_ASSERT(ascends && (i + 1 < index.length || value == rule.size - 1),
                        "edgewise: offsets must ascend from 0 to the number of items");
     }
     out[i] =
         static_cast<Index>((((element.outer * rule.size) + value) * index.inner) + element.inner);
   }
-};
-
-struct Iota {
-  Index* out;
-
-  EW_DEVICE void operator()(int64_t i) const { out[i] = static_cast<Index>(i); }
 };
 
 /// out[i] = how many of the ascending `values` are below i + shift.

@@ -16,13 +16,17 @@ void aggregate(Site site, const Aggregation& work);
 void edge_map(Site site, const EdgeMap& work);
 void multiply(Site site, const Product& work);
 
+std::unique_ptr<SparseProduct> prepare(Site site, const Patterns& patterns);
+void sample(Site site, const Sample& work);
+void write_indices(Site site, IndexList from, IndexOutput out);
+
 template <class T>
 Buffer<T> scratch(Site site, int64_t count) {
   return make_buffer<T>(backend(), site, count);
 }
 
 /// The smallest power of two that is at least `count`, but at most `limit`.
-constexpr int lanes_for(int64_t count, int limit) {
+EW_HOST_DEVICE constexpr int lanes_for(int64_t count, int limit) {
   int lanes = 1;
   while (lanes < count && lanes < limit) lanes *= 2;
   return lanes;

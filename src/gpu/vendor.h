@@ -26,8 +26,10 @@
 #ifdef EW_WITH_ALGORITHMS
 #ifdef __HIPCC__
 #include <rocprim/device/device_radix_sort.hpp>
+#include <rocprim/device/device_scan.hpp>
 #else
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
 #endif
 #endif
 
@@ -46,11 +48,28 @@ namespace edgewise::gpu {
 inline constexpr int kBlockThreads = 256;
 /// Scratch of this size stays in the last-level cache of a large GPU.
 inline constexpr int64_t kStagingBytes = 24 << 20;
+/// An odd number for each thread, so that threads which scan their own use different banks.
+inline constexpr int kBitmapWords = 31 * kBlockThreads;
 
 EW_DEVICE int thread_index() { return static_cast<int>(threadIdx.x); }
 EW_DEVICE int64_t block_index() { return blockIdx.x; }
 EW_DEVICE int64_t block_count() { return gridDim.x; }
 EW_DEVICE void sync_block() { __syncthreads(); }
+
+EW_DEVICE unsigned lanes_of(int team) {
+  return 0xFFFFFFFFU >> (32 - team) << (threadIdx.x % 32 & ~(team - 1));
+}
+
+/// A barrier for a team, which also orders its accesses to shared memory.
+EW_DEVICE void sync_team([[maybe_unused]] int team) {
+#ifdef __HIPCC__
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+  __syncwarp(lanes_of(team));
+#endif
+}
 
 /// The `value` of lane `source` in this thread's team: an aligned part of a warp, of a power of two
 /// lanes, all of which must make the call.
@@ -59,12 +78,17 @@ EW_DEVICE T shuffle(T value, int source, int team) {
 #ifdef __HIPCC__
   return __shfl(value, source, team);
 #else
-  const unsigned lanes = 0xFFFFFFFFU >> (32 - team);
-  return __shfl_sync(lanes << (threadIdx.x % 32 & ~(team - 1)), value, source, team);
+  return __shfl_sync(lanes_of(team), value, source, team);
 #endif
 }
 
 EW_DEVICE Index fetch_add(Index* counter, Index amount) { return atomicAdd(counter, amount); }
+EW_DEVICE Index compare_exchange(Index* place, Index expected, Index value) {
+  return atomicCAS(place, expected, value);
+}
+EW_DEVICE void lower_to(Index* place, Index value) { atomicMin(place, value); }
+EW_DEVICE void set_bits(std::uint32_t* word, std::uint32_t bits) { atomicOr(word, bits); }
+EW_DEVICE int count_bits(std::uint32_t word) { return static_cast<int>(__popc(word)); }
 
 inline void check(EW_RUNTIME(Error_t) status) {
   if (status == EW_RUNTIME(Success)) return;
@@ -131,10 +155,30 @@ inline void copy(Site site, const void* from, int64_t bytes, void* to) {
 }
 
 #ifdef EW_WITH_ALGORITHMS
+/// These libraries' functions first say how much scratch they need, and then run.
+template <class Algorithm>
+void with_scratch(Site site, const Algorithm& algorithm) {
+  std::size_t bytes = 0;
+  algorithm(nullptr, bytes);
+  algorithm(site.context.allocate(bytes + 1).get(), bytes);
+}
+
+/// Replaces each value by the sum of those up to it.
+inline void add_up(Site site, int64_t* values, int64_t count) {
+  with_scratch(site, [&](void* scratch, std::size_t& bytes) {
+#ifdef __HIPCC__
+    check(rocprim::inclusive_scan(scratch, bytes, values, values, count, rocprim::plus<int64_t>(),
+                                  stream_of(site)));
+#else
+    check(cub::DeviceScan::InclusiveSum(scratch, bytes, values, values, static_cast<int>(count), stream_of(site)));
+#endif
+  });
+}
+
 /// A stable sort by the low `bits` of keys that are not negative.
 inline void sort_pairs(Site site, const Index* keys, const Index* values, int64_t count, int bits,
                        Index* sorted_keys, Index* sorted_values) {
-  const auto sort = [&](void* scratch, std::size_t& bytes) {
+  with_scratch(site, [&](void* scratch, std::size_t& bytes) {
 #ifdef __HIPCC__
     check(rocprim::radix_sort_pairs(scratch, bytes, keys, sorted_keys, values, sorted_values,
                                     static_cast<unsigned>(count), 0, bits, stream_of(site)));
@@ -142,10 +186,7 @@ inline void sort_pairs(Site site, const Index* keys, const Index* values, int64_
     check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values, sorted_values,
                                           static_cast<int>(count), 0, bits, stream_of(site)));
 #endif
-  };
-  std::size_t bytes = 0;
-  sort(nullptr, bytes);
-  sort(site.context.allocate(bytes).get(), bytes);
+  });
 }
 #endif
 

@@ -11,10 +11,11 @@
 namespace edgewise {
 namespace {
 
-RawIndex raw_index(const View& view) {
-  if (view.rank() == 1) return {view.data, view.dtype, 1, view.shape[0], 1, 0, view.strides[0], 0};
-  return {view.data,     view.dtype,      view.shape[0],   view.shape[1],
-          view.shape[2], view.strides[0], view.strides[1], view.strides[2]};
+RawIndex raw_index(const View& view, int base = 0) {
+  if (view.rank() == 1)
+    return {view.data, view.dtype, 1, view.shape[0], 1, 0, view.strides[0], 0, base};
+  return {view.data,       view.dtype,      view.shape[0],   view.shape[1], view.shape[2],
+          view.strides[0], view.strides[1], view.strides[2], base};
 }
 
 void require_count(int64_t count, std::string_view noun, const IndexCheck& check) {
@@ -85,7 +86,7 @@ Groups::Groups(const View& index, std::optional<int64_t> size, const Context& co
   if (size) require_count(*size, "groups", check);
   State& state = *state_;
   const Site site{state.device, context};
-  const RawIndex raw = raw_index(index);
+  const RawIndex raw = raw_index(index, check.base);
   state.items = raw.count();
   Buffer<Index> keys = state.allocate(context, state.items);
 
@@ -93,17 +94,19 @@ Groups::Groups(const View& index, std::optional<int64_t> size, const Context& co
   if (on_host) {
     const IndexSummary summary =
         state.backend->summarize(site, raw, raw.is_list() ? keys.get() : nullptr);
-    if (!size) size = std::clamp<int64_t>(summary.highest, -1, kMaxCount - 1) + 1;
-    const int64_t suspect = summary.lowest < 0 ? summary.lowest : summary.highest;
-    require<std::out_of_range>(summary.lowest >= 0 && summary.highest < *size, check.function,
-                               check.argument, " holds ", suspect, ", outside the range [0, ",
-                               *size, ")");
+    if (!size)
+      size = std::clamp<int64_t>(summary.highest, -1, kMaxCount - 1) + 1 -
+             (state.items > 0 ? check.base : 0);
+    const int64_t suspect = summary.lowest < check.base ? summary.lowest : summary.highest;
+    require<std::out_of_range>(summary.lowest >= check.base && summary.highest < *size + check.base,
+                               check.function, check.argument, " holds ", suspect,
+                               ", outside the range [", check.base, ", ", *size + check.base, ")");
     state.is_sorted = raw.is_list() && summary.ascending;
   }
   require_count(raw.outer * raw.inner, "lists", check);
   state.size = raw.outer * *size * raw.inner;
   require_count(state.size, "groups", check);
-  if (!on_host || !raw.is_list()) {
+  if (!on_host || !raw.is_list() || check.base != 0) {
     require<std::out_of_range>(*size > 0 || state.items == 0, check.function, check.argument,
                                " has items, but there are no groups");
     state.backend->convert(site, raw, {*size, false}, keys.get());
@@ -119,20 +122,22 @@ Groups Groups::from_offsets(const View& offsets, std::optional<int64_t> num_item
   if (num_items) require_count(*num_items, "items", check);
   State& state = *groups.state_;
   const Site site{state.device, context};
-  const RawIndex raw = raw_index(offsets);
+  const RawIndex raw = raw_index(offsets, check.base);
   Buffer<Index> copy = state.allocate(context, raw.length);
 
-  if (!num_items || checks_on_host(state.device, check)) {
+  const bool on_host = !num_items || checks_on_host(state.device, check);
+  if (on_host) {
     const IndexSummary summary = state.backend->summarize(site, raw, copy.get());
     require(summary.ascending, check.function, check.argument, " must never decrease");
-    require<std::out_of_range>(summary.lowest == 0, check.function, check.argument,
-                               " must start at 0, but starts at ", summary.lowest);
-    if (!num_items) num_items = summary.highest;
-    require<std::out_of_range>(summary.highest == *num_items, check.function, check.argument,
-                               " ends at ", summary.highest, ", but there are ", *num_items,
-                               " items");
+    require<std::out_of_range>(summary.lowest == check.base, check.function, check.argument,
+                               " must start at ", check.base, ", but starts at ", summary.lowest);
+    if (!num_items) num_items = summary.highest - check.base;
+    require<std::out_of_range>(summary.highest - check.base == *num_items, check.function,
+                               check.argument, " ends at ", summary.highest, ", but there are ",
+                               *num_items, " items");
     require_count(*num_items, "items", check);
-  } else {
+  }
+  if (!on_host || check.base != 0) {
     state.backend->convert(site, raw, {*num_items + 1, true}, copy.get());
   }
   state.size = raw.length - 1;

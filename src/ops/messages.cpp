@@ -124,6 +124,8 @@ class Call {
   void add_formula(const Formula& formula, Terms& terms) {
     require(formula.rhs.has_value() == (formula.combine != Combine::copy), function_,
             "a copy takes one operand, and every other combine two");
+    require<TypeError>(!is_complex(dtype()), function_, first_.name, " has unsupported dtype ",
+                       dtype());
     require<TypeError>(is_float(dtype()) || (!formula.rhs && !formula.weight), function_,
                        first_.name, " must be floating-point, but is ", dtype());
     terms.combine = formula.combine;

@@ -47,6 +47,9 @@ class Torch:
     def expand(self, array: Tensor, shape: Sequence[int]) -> Tensor:
         return array.expand(shape)
 
+    def are_equal(self, a: Tensor, b: Tensor) -> bool:
+        return torch.equal(a, b)
+
     def arange(self, count: int, like: Tensor) -> Tensor:
         return torch.arange(count, device=like.device)
 

@@ -19,6 +19,11 @@ def is_intercepted() -> bool:
     return bool(_dispatch_modes() or _has_function_mode() or _is_jit_tracing())
 
 
+def is_recorded() -> bool:
+    """Whether a tracer would take the result of a direct call for a constant."""
+    return bool(_dispatch_modes() or _is_jit_tracing())
+
+
 def is_traced() -> bool:
     return torch.compiler.is_compiling() or is_intercepted()
 

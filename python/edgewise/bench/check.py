@@ -7,7 +7,7 @@ from typing import Any
 from edgewise._arrays import framework_of
 from edgewise.bench import graphs
 from edgewise.bench.case import Arrays, Case
-from edgewise.bench.run import FAMILIES
+from edgewise.bench.run import FAMILIES, widths_for
 from edgewise.bench.timing import MismatchError, require_close, runner
 
 _TOLERANCES = {"float16": 4e-3, "bfloat16": 3e-2, "float32": 1e-4, "float64": 1e-10}
@@ -33,7 +33,7 @@ def run(arrays: Arrays) -> bool:
     failures = 0
     for family, cases in FAMILIES.items():
         compared = 0
-        for data, width in itertools.product(datasets, _WIDTHS if family != "spgemm" else [1]):
+        for data, width in itertools.product(datasets, widths_for(family, _WIDTHS)):
             for case in cases(data, width, arrays):
                 for dtype in _TOLERANCES if arrays.torch else ("float16", "float32", "float64"):
                     # Rounding to 16 bits makes ties, whose gradient every library shares differently.

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from edgewise import _core
-from edgewise.bench import matmul, rspmm, scatter, spmm
+from edgewise.bench import matmul, rspmm, scatter, spgemm, spmm
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
 from edgewise.bench.limits import Limits
@@ -23,7 +23,13 @@ FAMILIES: dict[str, Family] = {
     "scatter": scatter.cases,
     "spmm": spmm.cases,
     "matmul": matmul.cases,
+    "spgemm": spgemm.cases,
 }
+
+
+def widths_for(family: str, widths: Sequence[int]) -> Sequence[int]:
+    """A sparse product has no width."""
+    return [1] if family == "spgemm" else widths
 
 
 def run(
@@ -46,7 +52,7 @@ def run(
     ) as progress:
         task = progress.add_task("")
         for family, cases in families.items():
-            for width in widths:
+            for width in widths_for(family, widths):
                 for case in cases(data, width, arrays):
                     label = f"{case.operation}{' + backward' * bool(case.gradients)}, width {width}"
                     progress.update(task, description=label, refresh=True)

@@ -35,9 +35,19 @@ class Result:
 
 
 def _as_numpy(value: Any) -> Any:
+    if hasattr(value, "to_csr"):  # GraphBLAS.
+        offsets, columns, values = value.to_csr()
+        return scipy.sparse.csr_array(
+            (values, columns.astype(np.int64), offsets.astype(np.int64)), value.shape
+        )
     if not is_tensor(value):
         return value
     value = value.detach().cpu()
+    if value.is_sparse or value.is_sparse_csr:
+        value = value.to_sparse_csr()
+        return scipy.sparse.csr_array(
+            (value.values(), value.col_indices(), value.crow_indices()), value.shape
+        )
     return (value.float() if value.element_size() < 4 else value).numpy()
 
 

@@ -3,9 +3,11 @@
 // The names of src/gpu/vendor.h, on the emulator.
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <memory>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "core/backend.h"
@@ -19,8 +21,9 @@ namespace edgewise::gpu {
 
 inline constexpr int kBlockThreads = emulator::kThreads;
 
-/// Small, so that the tests need several rounds.
+// Small, so that the tests need several rounds.
 inline constexpr int64_t kStagingBytes = 16 << 10;
+inline constexpr int kBitmapWords = kBlockThreads;
 
 inline int thread_index() { return emulator::position().thread; }
 inline int64_t block_index() { return emulator::position().block; }
@@ -37,6 +40,14 @@ T shuffle(T value, int source, int team) {
 }
 
 inline Index fetch_add(Index* counter, Index amount) { return (*counter += amount) - amount; }
+
+inline Index compare_exchange(Index* place, Index expected, Index value) {
+  return *place == expected ? std::exchange(*place, value) : *place;
+}
+inline void lower_to(Index* place, Index value) { *place = std::min(*place, value); }
+inline void set_bits(std::uint32_t* word, std::uint32_t bits) { *word |= bits; }
+inline int count_bits(std::uint32_t word) { return std::popcount(word); }
+inline void sync_team(int team) { shuffle(0, 0, team); }
 
 struct DeviceGuard {
   explicit DeviceGuard(Site /*site*/) {}
@@ -65,7 +76,12 @@ inline void copy(Site /*site*/, const void* from, int64_t bytes, void* to) {
   if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
-/// Stands in for CUB and rocPRIM.
+// These stand in for CUB and rocPRIM.
+
+inline void add_up(Site /*site*/, int64_t* values, int64_t count) {
+  std::partial_sum(values, values + count, values);
+}
+
 inline void sort_pairs(Site /*site*/, const Index* keys, const Index* values, int64_t count,
                        int bits, Index* sorted_keys, Index* sorted_values) {
   std::vector<int64_t> order(count);
