@@ -4,6 +4,7 @@
 #include "edgewise/graph.h"
 #include "edgewise/groups.h"
 #include "edgewise/hetero.h"
+#include "edgewise/layers.h"
 #include "edgewise/matmul.h"
 #include "edgewise/messages.h"
 #include "edgewise/rspmm.h"

@@ -11,6 +11,7 @@ namespace edgewise::python {
 
 void bind_graphs(nb::module_& module);
 void bind_messages(nb::module_& module);
+void bind_layers(nb::module_& module);
 void bind_matmul(nb::module_& module);
 void bind_spgemm(nb::module_& module);
 

@@ -40,7 +40,7 @@ void bind_graphs(nb::module_& module) {
   def_maker(groups, "from_index", &make_groups<false>);
   def_maker(groups, "from_offsets", &make_groups<true>);
 
-  nb::class_<Graph>(module, "Graph")
+  nb::class_<Graph>(module, "Graph", nb::is_weak_referenceable())
       .def(nb::init<std::optional<Groups>, Groups, std::optional<Groups>>(), nb::arg().none(),
            nb::arg(), nb::arg().none())
       .def("has_lists", &has_lists)

@@ -24,6 +24,7 @@ NB_MODULE(_core, module) {
   module.def("gpu_backends", &gpu_backends);
   python::bind_graphs(module);
   python::bind_messages(module);
+  python::bind_layers(module);
   python::bind_matmul(module);
   python::bind_spgemm(module);
 }

@@ -41,11 +41,7 @@ struct Pieces {
   [[nodiscard]] EW_HOST_DEVICE Cut cut(int64_t piece) const {
     const int64_t step = piece * length;
     if (step >= groups + items) return {static_cast<Index>(groups), static_cast<Index>(items)};
-    int64_t group = 0;
-    for (int64_t after = groups; after - group > 1;) {
-      const int64_t middle = (group + after) / 2;
-      (start_of(middle) <= step ? group : after) = middle;
-    }
+    const int64_t group = last_where(0, groups, [&](int64_t g) { return start_of(g) <= step; });
     const bool splits = step - length >= start_of(group);
     return {static_cast<Index>(group), splits ? static_cast<Index>(step - group) : offsets[group]};
   }

@@ -44,11 +44,7 @@ struct Slices {
   }
 
   [[nodiscard]] EW_HOST_DEVICE Slice at(int64_t number) const {
-    int64_t type = 0;
-    for (int64_t after = types; after - type > 1;) {
-      const int64_t middle = (type + after) / 2;
-      (passed(middle) + middle <= number ? type : after) = middle;
-    }
+    const int64_t type = last_where(0, types, [&](int64_t t) { return passed(t) + t <= number; });
     const int64_t part = number - passed(type) - type;
     const int64_t begin = offsets[type] + (part * length);
     const int64_t end = offsets[type + 1];

@@ -8,6 +8,8 @@ const Backend& backend();
 
 void aggregate_sorted(const Aggregation& work, int threads);
 void aggregate_unsorted(const Aggregation& work, int threads);
+/// Four results, `plane_bytes` apart; see rspmm_moments.
+void moments(const Aggregation& work, int64_t plane_bytes, int threads);
 void edge_map(const EdgeMap& work, int threads);
 
 std::unique_ptr<SparseProduct> prepare(const Patterns& patterns, int threads);

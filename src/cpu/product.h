@@ -7,11 +7,13 @@
 #include "core/product.h"
 #include "cpu/memory.h"
 #include "cpu/simd/gemm.h"
+#include "edgewise/layers.h"
 
 namespace edgewise::cpu {
 
 void multiply_rows(const Product& work, int threads);
 void multiply_outer(const Product& work, int threads);
+void update_nodes(const NodeUpdate& update, const MutableView& out, int threads);
 
 /// A block has at most this many items, and this many columns of a or c.
 inline constexpr int64_t kMostItems = 192;

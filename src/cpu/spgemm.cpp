@@ -42,6 +42,20 @@ int64_t products_of(const Pattern& a, const Pattern& b) {
   return products * step;
 }
 
+/// Whether B is too large for the nearest caches, and most sampled entries of A lie far from all
+/// those of the rows just before them.
+bool is_scattered(const Pattern& a, const Pattern& b) {
+  constexpr int64_t kCachedEntries = 1 << 16;
+  constexpr int64_t kRecent = 128;
+  if (b.entries < kCachedEntries) return false;
+  int64_t votes = 0;
+  for (int64_t entry = kRecent; entry < a.entries; entry += (a.entries / 32) + 1) {
+    const auto is_near = [&](Index column) { return std::abs(column - a.columns[entry]) < 8; };
+    votes += std::any_of(a.columns + entry - kRecent, a.columns + entry, is_near) ? -1 : 2;
+  }
+  return votes > 0;
+}
+
 /// The entries of B, with neighbours that lie in one span of 2^shift columns merged. A column that
 /// does not ascend starts a new span, so a span never holds one twice.
 class Spans {
@@ -142,6 +156,7 @@ class CpuProduct final : public SparseProduct {
     // A worker should do more than clear its scratch.
     workers_ = static_cast<int>(
         std::min<int64_t>(threads_for(threads, 4 * work), 2 + (work / patterns.columns)));
+    rows_.is_scattered = patterns.a && is_scattered(patterns.a, patterns.b);
     constexpr int64_t kUsesToPay = 6;
     if (!patterns.a || products < kUsesToPay * patterns.b.entries || patterns.mask ||
         patterns.selection.needs_values())

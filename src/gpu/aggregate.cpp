@@ -98,6 +98,7 @@ struct WalkKernel {
     Sum carry = {};
     Batch batch;
     batch.column = lane.column;
+    EW_NO_UNROLL
     for (int64_t base = begin; base < end; base += int64_t{Batch::kItems} * item_lanes) {
       EW_UNROLL
       for (int item = 0; item < Batch::kItems; ++item) {

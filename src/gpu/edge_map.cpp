@@ -37,6 +37,7 @@ struct MapKernel {
     };
 
     Acc sums[Batch::kItems][1] = {};
+    EW_NO_UNROLL
     for (batch.column = int64_t{lane} * Batch::kCount; batch.column < work.columns;
          batch.column += int64_t{team} * Batch::kCount) {
       typename Batch::Values values;

@@ -29,16 +29,7 @@ struct Iota {
 
 /// How many of the ascending `values` are below `bound`.
 EW_DEVICE int64_t count_below(const Index* values, int64_t count, int64_t bound) {
-  int64_t low = 0;
-  while (low < count) {
-    const int64_t middle = (low + count) / 2;
-    if (values[middle] < bound) {
-      low = middle + 1;
-    } else {
-      count = middle;
-    }
-  }
-  return low;
+  return last_where(0, count + 1, [&](int64_t below) { return values[below - 1] < bound; });
 }
 
 }  // namespace edgewise::gpu

@@ -20,8 +20,8 @@ struct Batch {
   using Acc = Accumulator<T>;
   static constexpr int kCount = kPack;
   static constexpr bool kOnlySums = kReach != Reach::arithmetic;
-  /// The others need twice the registers for each item.
-  static constexpr int kItems = kReach == Reach::arithmetic ? 4 : 2;
+  /// The others, and packs of 16-bit values, need twice the registers for each item.
+  static constexpr int kItems = kReach == Reach::arithmetic && kPack < 8 ? 4 : 2;
   using Values = Acc[kItems][kPack];
 
   /// The caller sets these. Every position must exist, even one whose result is not used.

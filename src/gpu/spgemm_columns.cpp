@@ -8,7 +8,7 @@
 namespace edgewise::gpu {
 namespace {
 
-constexpr Index kFree = std::numeric_limits<Index>::max();
+constexpr Index kFree = kHighest<Index>;
 
 /// Counts into `lengths` or, without that, writes to `columns`.
 struct Job {

@@ -35,11 +35,10 @@ struct ValuesKernel {
   EW_DEVICE void operator()(Shared& shared) const {
     const int64_t task = Lanes::number();
     if (task >= tasks()) return;
-    int64_t row = rows.first + (kEntries == kShortRow ? task : 0);
-    for (int64_t after = rows.last; kEntries != kShortRow && after - row > 1;) {
-      const int64_t middle = (row + after) / 2;
-      (first_task(middle) <= task ? row : after) = middle;
-    }
+    const int64_t row =
+        kEntries == kShortRow
+            ? rows.first + task
+            : last_where(rows.first, rows.last, [&](int64_t r) { return first_task(r) <= task; });
     const int64_t length = rows.offsets[row + 1] - rows.offsets[row];
     const int64_t skipped = kEntries == kShortRow ? 0 : (task - first_task(row)) * kEntries;
     if ((length <= kShortRow) != (kEntries == kShortRow) || skipped >= length) return;

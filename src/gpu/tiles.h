@@ -60,7 +60,7 @@ template <class T>
 class TensorTile {
  public:
   using Operand = T;
-  using Memory = TileMemory<T, float, 64 / sizeof(T)>;
+  using Memory = TileMemory<T, float, 16>;
 
   EW_DEVICE void add(const Memory& memory) {
     EW_UNROLL
@@ -114,6 +114,7 @@ EW_DEVICE void multiply_tile(typename Tile::Memory& memory, int64_t depth, const
   };
   Tile tile;
   fetch(0);
+  EW_NO_UNROLL
   for (int64_t first = 0; first < depth; first += kDepth) {
     sync_block();
     for_share(left.runs_along_depth,

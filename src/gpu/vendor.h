@@ -41,6 +41,7 @@
 
 #define EW_DEVICE __device__ __forceinline__
 #define EW_UNROLL _Pragma("unroll")
+#define EW_NO_UNROLL _Pragma("unroll 1")
 #define EW_DEVICE_ASSERT(condition, message) assert((condition) && (message))
 
 namespace edgewise::gpu {
@@ -125,8 +126,9 @@ inline int warp_width([[maybe_unused]] Site site) {
   return width;
 }
 
+/// Left to choose the blocks for each multiprocessor itself, ptxas spills to fit one more.
 template <class Kernel>
-__global__ __launch_bounds__(kBlockThreads) void run_kernel(EW_KERNEL_ARGUMENT Kernel kernel) {
+__global__ __launch_bounds__(kBlockThreads, 1) void run_kernel(EW_KERNEL_ARGUMENT Kernel kernel) {
   if constexpr (requires { typename Kernel::Shared; }) {
     __shared__ typename Kernel::Shared shared;
     kernel(shared);

@@ -5,6 +5,7 @@
 #include "core/buffer.h"
 #include "core/require.h"
 #include "ops/checks.h"
+#include "ops/layout.h"
 #include "ops/lazy.h"
 
 namespace edgewise {
@@ -18,16 +19,6 @@ Groups edge_list(const View& list, std::optional<int64_t> size, std::string_view
                  const Context& context) {
   require(list.rank() == 1, "Graph", name, " must be one-dimensional, but has shape ", list.shape);
   return Groups(list, size, context, {"Graph", name});
-}
-
-Table index_table(const Index* values, int64_t rows, const Index* index) {
-  return {.data = reinterpret_cast<std::byte*>(const_cast<Index*>(values)),
-          .index = index,
-          .rows = rows,
-          .row_stride = 1,
-          .column_stride = 1,
-          .dtype = DType::i32,
-          .present = true};
 }
 
 }  // namespace
@@ -84,8 +75,9 @@ const Index* Graph::rows(Target target, Target order, const Context& context) co
     Buffer<Index> sorted = make_buffer<Index>(backend, site, num_edges());
     EdgeMap gather;
     gather.items = num_edges();
-    gather.terms.lhs = index_table(list, num_edges(), edges);
-    gather.out = index_table(sorted.get(), num_edges(), nullptr);
+    gather.terms.lhs = table_of({list, {num_edges()}});
+    gather.terms.lhs.index = edges;
+    gather.out = table_of({sorted.get(), {num_edges()}});
     backend.edge_map(site, gather);
     return sorted;
   };

@@ -22,6 +22,17 @@ Extent extent_of(const View& view) {
   return extent;
 }
 
+Table table_of(const View& view) {
+  const int rank = view.rank();
+  return {.data = static_cast<std::byte*>(const_cast<void*>(view.data)),
+          .rows = view.rows(),
+          .row_stride = view.strides[0],
+          .head_stride = rank == 3 ? view.strides[1] : 0,
+          .column_stride = rank > 1 && view.shape[rank - 1] > 1 ? view.strides[rank - 1] : 1,
+          .dtype = view.dtype,
+          .present = true};
+}
+
 Dims features_of(const Dims& shape) {
   Dims features;
   for (int axis = 1; axis < shape.size(); ++axis) features.push_back(shape[axis]);

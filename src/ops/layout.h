@@ -67,6 +67,9 @@ struct Extent {
 };
 Extent extent_of(const View& view);
 
+/// For an array of rows, rows x columns, or rows x heads x columns.
+Table table_of(const View& view);
+
 /// The shape without its first axis.
 Dims features_of(const Dims& shape);
 

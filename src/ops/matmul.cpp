@@ -12,17 +12,6 @@ namespace {
 
 using Factor = Trilinear::Factor;
 
-Table table_of(const View& view) {
-  const int rank = view.rank();
-  return {.data = static_cast<std::byte*>(const_cast<void*>(view.data)),
-          .rows = view.rows(),
-          .row_stride = view.strides[0],
-          .head_stride = rank == 3 ? view.strides[1] : 0,
-          .column_stride = rank > 1 && view.shape[rank - 1] > 1 ? view.strides[rank - 1] : 1,
-          .dtype = view.dtype,
-          .present = true};
-}
-
 void check(const Graph& graph, const Trilinear& form, const Operand& written) {
   const std::string_view function = form.function;
   const Operand& a = form.a;

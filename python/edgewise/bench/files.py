@@ -1,9 +1,12 @@
 """Reads triples, edge lists and Matrix Market files, as people really save them."""
 
+import contextlib
 import csv
 import gzip
 import io
 import re
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,21 +29,35 @@ class FileError(ValueError):
     """A file that cannot be read, or could be read in more than one way."""
 
 
+@contextlib.contextmanager
+def _text_of(path: Path) -> Iterator[str]:
+    """Whatever goes wrong while the text is in use becomes a FileError."""
+    try:
+        opener = gzip.open if path.suffix == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file.read()
+    except (OSError, EOFError, ValueError, csv.Error, zlib.error) as error:
+        raise FileError(f"{path}: {error}") from error
+
+
+def read_edges(
+    path: Path, columns: str | None = None
+) -> tuple[list[str], list[str], list[str] | None]:
+    """The names of the heads, the tails and, if there are any, the relations."""
+    with _text_of(path) as text:
+        return _columns(text, columns)
+
+
 def load(path: Path, columns: str | None = None) -> Dataset:
     """The graph in a file, with inverse edges added if it has relations.
 
     `columns` names each column head, relation or tail, or anything else to skip it.
     """
     name = f"{path.resolve().parent.name}/{path.name}"
-    try:
-        opener = gzip.open if path.suffix == ".gz" else open
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read()
+    with _text_of(path) as text:
         if text.lstrip().lower().startswith("%%matrixmarket"):
             return _matrix(name, text)
         heads, tails, relations = _columns(text, columns)
-    except (OSError, EOFError, ValueError, csv.Error) as error:
-        raise FileError(f"{path}: {error}") from error
     nodes, num_nodes = _number(heads + tails)
     src, dst = np.split(nodes, 2)
     if relations is None:

@@ -101,12 +101,13 @@ def extra_cases(a: Matrix, b: Matrix) -> Iterator[Case]:
         0,
     )
     if topn := installed("sparse_dot_topn"):
+        matrices = scipy.sparse.csr_matrix(a), scipy.sparse.csr_matrix(b)
         threads = _core.default_threads()
         # Libraries break ties differently, so the sums of the rows are compared.
         ones = np.ones(b.shape[1])
         peer = {
             "sparse_dot_topn": lambda: (
-                topn.sp_matmul_topn(a, b, 10, threshold=-np.inf, n_threads=threads) @ ones
+                topn.sp_matmul_topn(*matrices, 10, threshold=-np.inf, n_threads=threads) @ ones
             )
         }
         yield Case("top 10", [], lambda: ew.spgemm(a, b, top_n=10) @ ones, peer, 0, 0)

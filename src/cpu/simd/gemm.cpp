@@ -224,23 +224,50 @@ HWY_FLATTEN void scale(std::byte* row, int64_t count, const std::byte* factor) {
   });
 }
 
-template <class Acc>
-HWY_FLATTEN void add_dot(const std::byte* a, const std::byte* b, int64_t count, std::byte* sum) {
+/// The sum of term(tag, offset) over `count` elements.
+template <class Acc, class Term>
+HWY_INLINE Acc sum_of(int64_t count, const Term& term) {
   const hn::ScalableTag<Acc> d;
   auto lanes = Zero(d);
   int64_t i = 0;
-  for (; i + kLanes<decltype(d)> <= count; i += kLanes<decltype(d)>) {
-    lanes = MulAdd(LoadU(d, as<Acc>(a) + i), LoadU(d, as<Acc>(b) + i), lanes);
-  }
+  for (; i + kLanes<decltype(d)> <= count; i += kLanes<decltype(d)>) lanes += term(d, i);
   Acc total = GetLane(SumOfLanes(d, lanes));
-  for (; i < count; ++i) total += as<Acc>(a)[i] * as<Acc>(b)[i];
-  *as<Acc>(sum) += total;
+  for (; i < count; ++i) total += GetLane(term(hn::CappedTag<Acc, 1>(), i));
+  return total;
+}
+
+template <class Acc>
+HWY_FLATTEN void add_dot(const std::byte* a, const std::byte* b, int64_t count, std::byte* sum) {
+  *as<Acc>(sum) += sum_of<Acc>(count, [&](auto d, int64_t i) {
+    return LoadU(d, as<Acc>(a) + i) * LoadU(d, as<Acc>(b) + i);
+  });
+}
+
+template <class Acc>
+HWY_FLATTEN void normalize(const Normalization& given) {
+  const Normalization work = given;
+  const Acc* row = as<Acc>(work.row);
+  const auto count = static_cast<Acc>(work.count);
+  const Acc mean =
+      sum_of<Acc>(work.count, [&](auto d, int64_t i) { return LoadU(d, row + i); }) / count;
+  const auto centred = [&](auto d, int64_t i) { return LoadU(d, row + i) - Set(d, mean); };
+  const Acc variance =
+      sum_of<Acc>(work.count, [&](auto d, int64_t i) { return centred(d, i) * centred(d, i); }) /
+      count;
+  const Acc scale = 1 / std::sqrt(variance + static_cast<Acc>(work.epsilon));
+  for_each_element<Acc>(work.count, [&](auto d, int64_t i) {
+    const auto normal = MulAdd(centred(d, i) * Set(d, scale), LoadU(d, as<Acc>(work.weight) + i),
+                               LoadU(d, as<Acc>(work.bias) + i));
+    StoreU(IfThenZeroElse(normal < Zero(d), normal) + LoadU(d, as<Acc>(work.residual) + i), d,
+           as<Acc>(work.out) + i);
+  });
 }
 
 GemmOps choose_gemm_ops(DType stored) {
   return with_float(stored, []<class T>(T) {
     using Acc = Accumulator<T>;
-    return GemmOps{&multiply_rows<Acc>, &multiply_outer<Acc>, &pack<T>, &scale<Acc>, &add_dot<Acc>};
+    return GemmOps{&multiply_rows<Acc>, &multiply_outer<Acc>, &pack<T>,
+                   &scale<Acc>,         &add_dot<Acc>,        &normalize<Acc>};
   });
 }
 

@@ -38,6 +38,14 @@ struct OuterProducts {
   bool adds;
 };
 
+/// out = relu(layer_norm(row) * weight + bias) + residual.
+struct Normalization {
+  const std::byte *row, *residual, *weight, *bias;
+  int64_t count;
+  double epsilon;
+  std::byte* out;
+};
+
 struct GemmOps {
   void (*multiply_rows)(const RowProducts&);
   void (*multiply_outer)(const OuterProducts&);
@@ -48,6 +56,7 @@ struct GemmOps {
   void (*scale)(std::byte* row, int64_t count, const std::byte* factor);
   /// *sum += a . b
   void (*add_dot)(const std::byte* a, const std::byte* b, int64_t count, std::byte* sum);
+  void (*normalize)(const Normalization&);
 };
 GemmOps find_gemm_ops(DType stored);
 

@@ -77,8 +77,13 @@ using ReduceRuns = void(const Block&, Columns, Runs, Totals);
 /// Null if there is no such loop. A copy of accumulators always has one.
 ReduceRuns* find_reduce_runs(Form form, DType dtype, Reducer reducer, int64_t columns);
 
-/// The same for dense messages of one column, with a vector across each run's items. It reads up to
-/// two vectors past the last item.
+/// The sum, sum of squares, min and max of float messages, in totals that lie `plane_bytes` apart.
+using MomentRuns = void(const Block&, int64_t columns, Runs, Totals, int64_t plane_bytes);
+/// Null if there is no such loop. A copy always has one, up to the width of a tile.
+MomentRuns* find_moment_runs(Form form, int64_t columns);
+
+/// Like ReduceRuns, for dense messages of one column, with a vector across each run's items. It
+/// reads up to two vectors past the last item.
 using ReduceScalars = void(const std::byte* dense, Runs, Totals);
 /// Null if there is no such loop.
 ReduceScalars* find_reduce_scalars(DType accumulator, Reducer reducer);

@@ -22,14 +22,20 @@ namespace {
 /// Finds the columns of a row of C.
 class Columns {
  public:
-  Columns(const SparseRows& rows, const SparseScratch& scratch)
-      : p_(rows.patterns), bit_rows_(rows.bit_rows), s_(scratch) {}
+  Columns(const SparseRows& rows, const SparseScratch& scratch, int64_t value_bytes = 0)
+      : p_(rows.patterns),
+        bit_rows_(rows.bit_rows),
+        s_(scratch),
+        prefetches_(rows.is_scattered),
+        b_values_(static_cast<const std::byte*>(rows.b)),
+        value_bytes_(rows.b != nullptr ? value_bytes : 0) {}
 
   /// Calls fn(entry of A or -1, pattern, row) for each row of B or D that adds to `row`.
   template <class Fn>
   HWY_INLINE void for_each_term(int64_t row, const Fn& fn) const {
     if (p_.a) {
       for (int64_t entry = p_.a.offsets[row], end = p_.a.offsets[row + 1]; entry < end; ++entry) {
+        if (prefetches_ && entry + (2 * kAhead) < p_.a.entries) prefetch(p_.a.columns + entry);
         fn(entry, p_.b, p_.a.columns[entry]);
       }
     }
@@ -65,9 +71,11 @@ class Columns {
       const Index* columns = term.columns;
       for (int64_t entry = term.offsets[k], end = term.offsets[k + 1]; entry < end; ++entry) {
         const Index column = columns[entry];
-        *next = column;
-        next += stamps[column] != row ? 1 : 0;
-        stamps[column] = static_cast<Index>(row);
+        // Without the branch, each store's address would wait for the load before it.
+        if (stamps[column] != row) {
+          stamps[column] = static_cast<Index>(row);
+          *next++ = column;
+        }
         visit_term(entry, column);
       }
     });
@@ -140,6 +148,21 @@ class Columns {
 
  private:
   static constexpr int64_t kMostRanked = 64;
+
+  static constexpr int64_t kAhead = 6;
+
+  /// Each stage reads what the one before it fetched.
+  HWY_INLINE void prefetch(const Index* rows_of_b) const {
+    hwy::Prefetch(p_.b.offsets + rows_of_b[2 * kAhead]);
+    const int64_t first = p_.b.offsets[rows_of_b[kAhead]];
+    hwy::Prefetch(p_.b.columns + first);
+    hwy::Prefetch(b_values_ + (first * value_bytes_));
+    const Index* row = p_.b.offsets + rows_of_b[kAhead / 2];
+    for (int64_t entry = row[0]; entry < std::min(row[1], row[0] + 2); ++entry) {
+      hwy::Prefetch(s_.stamps + p_.b.columns[entry]);
+      hwy::Prefetch(static_cast<const std::byte*>(s_.sums) + (p_.b.columns[entry] * value_bytes_));
+    }
+  }
 
   [[nodiscard]] HWY_INLINE bool suits_bitmap(int64_t count) const {
     return p_.columns <= count * 16384;
@@ -216,6 +239,9 @@ class Columns {
   const Patterns p_;
   const BitRows bit_rows_;
   const SparseScratch s_;
+  bool prefetches_;
+  const std::byte* b_values_;
+  int64_t value_bytes_;
 };
 
 /// Computes the values of a row of C. Every path adds a column's terms in the same order.
@@ -223,7 +249,10 @@ template <class T>
 class Sums {
  public:
   Sums(const SparseRows& rows, const SparseScratch& scratch)
-      : columns_(rows, scratch), rows_(rows), s_(scratch), sums_(static_cast<T*>(scratch.sums)) {}
+      : columns_(rows, scratch, sizeof(T)),
+        rows_(rows),
+        s_(scratch),
+        sums_(static_cast<T*>(scratch.sums)) {}
 
   HWY_INLINE int64_t count_selected(int64_t row) const {
     const int64_t listed = list_and_add(row);
@@ -398,8 +427,8 @@ void count(const SparseRows& rows, const SparseScratch& scratch, int64_t begin, 
 }
 
 template <class T>
-void fill(const SparseRows& rows, const SparseScratch& scratch, int64_t begin, int64_t end,
-          const SparseOutput& out) {
+HWY_FLATTEN void fill(const SparseRows& rows, const SparseScratch& scratch, int64_t begin,
+                      int64_t end, const SparseOutput& out) {
   const Sums<T> sums(rows, scratch);
   const SparseOutput own = out;
   for (int64_t row = begin; row < end; ++row) sums.fill(row, own);

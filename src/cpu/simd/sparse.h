@@ -42,6 +42,8 @@ struct SparseRows {
   RunRows run_rows;  ///< Optional; only if every value of A is finite.
   /// Contiguous, in the order of the patterns, and with alpha and beta applied to A and D.
   const void *a, *b, *d;
+  bool is_scattered =
+      false;  ///< Whether A reads the rows of B in an order that caches do not foresee.
 };
 
 struct SparseOps {

@@ -15,6 +15,7 @@
 
 #define EW_DEVICE inline
 #define EW_UNROLL
+#define EW_NO_UNROLL
 #define EW_DEVICE_ASSERT(condition, message) ((condition) ? void() : emulator::fail(message))
 
 namespace edgewise::gpu {
