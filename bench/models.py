@@ -93,7 +93,8 @@ def main() -> None:
             ]
             result = json.loads(subprocess.check_output(command))
             print(
-                f"{name:10} {contender:24} {result['ms']:7.0f} ms {result['mib']:6} MiB  loss {result['loss']:.6g}",
+                f"{name:10} {contender:24} {result['ms']:7.0f} ms "
+                f"{result['mib']:6} MiB  loss {result['loss']:.6g}",
                 flush=True,
             )
 

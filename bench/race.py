@@ -46,7 +46,8 @@ def main() -> None:
             )
             best = min(result.peers_ms, key=result.peers_ms.__getitem__)
             print(
-                f"{label:58} {result.ms:9.3f} ms {result.speedup:6.2f}x {best:14} {result.share_of_limit:4.0%}",
+                f"{label:58} {result.ms:9.3f} ms {result.speedup:6.2f}x "
+                f"{best:14} {result.share_of_limit:4.0%}",
                 flush=True,
             )
             results.append(dataclasses.asdict(result))

@@ -44,7 +44,7 @@ if("cuda" IN_LIST gpu_kinds)
     $<$<BOOL:${EDGEWISE_GPU_REPORT}>:--resource-usage>)
   # The static runtime's symbols must not meet those of PyTorch's own.
   target_link_options(edgewise_cuda PRIVATE LINKER:--exclude-libs,ALL)
-  install(TARGETS edgewise_cuda LIBRARY DESTINATION edgewise COMPONENT python)
+  install(TARGETS edgewise_cuda LIBRARY ${library_place})
 endif()
 
 # CMake's own HIP language does not find the layout of every distribution's ROCm; hipcc does.
@@ -64,5 +64,5 @@ if("hip" IN_LIST gpu_kinds)
   set(library ${PROJECT_BINARY_DIR}/libedgewise_hip.so)
   add_custom_command(OUTPUT ${library} DEPENDS ${objects} COMMAND ${hipcc} -shared ${objects} -o ${library})
   add_custom_target(edgewise_hip ALL DEPENDS ${library})
-  install(PROGRAMS ${library} DESTINATION edgewise COMPONENT python)
+  install(PROGRAMS ${library} ${library_place})
 endif()

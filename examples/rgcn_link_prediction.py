@@ -48,9 +48,7 @@ def main() -> None:
         optimizer.step()
         if step % 10 == 0:
             print(f"step {step}: loss {loss.item():.3f}")
-    print(
-        f"share of test triples above a random tail: {(model(graph, data.test) > 0).float().mean():.3f}"
-    )
+    print(f"test triples above a random tail: {(model(graph, data.test) > 0).float().mean():.3f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A knowledge graph from a folder's train, valid and test files, with an inverse for each relation."""
+"""A knowledge graph from a folder's train, valid and test files, with inverse relations."""
 
 from pathlib import Path
 

@@ -64,7 +64,7 @@ class Ultra(nn.Module):
         queries: Tensor,
         candidates: Tensor | None = None,
     ) -> Tensor:
-        """The [candidates, queries] scores for rows of head and type; by default, of all entities."""
+        """The [candidates, queries] scores for rows of head and type; by default, of all."""
         heads, types, batch = queries[:, 0], queries[:, 1], torch.arange(len(queries))
         ones = torch.ones(len(queries), WIDTH)
         relations = self.relation_model(relation_graph, types % (graph.num_types // 2), ones)
@@ -167,7 +167,8 @@ def main() -> None:
         else:
             found = ranks(model, data, graphs, data.both_ways(data.test), args.batch)
             print(
-                f"{len(found)} queries: MRR {(1 / found).mean():.4f}, Hits@10 {(found <= 10).float().mean():.4f}"
+                f"{len(found)} queries: MRR {(1 / found).mean():.4f}, "
+                f"Hits@10 {(found <= 10).float().mean():.4f}"
             )
 
 

@@ -66,6 +66,9 @@ class Framework(Protocol):
 
     def is_on_host(self, array: Array) -> bool: ...
 
+    def has_faster_matmul(self, array: Array) -> bool:
+        """Whether the framework's own large products beat ours on such an array."""
+
     def is_concrete(self, arrays: Sequence[Array]) -> bool:
         """Whether the values can be read now, unseen by any tracer or transform."""
 
@@ -128,6 +131,9 @@ class NumPy:
 
     def is_on_host(self, array: Array) -> bool:
         return True
+
+    def has_faster_matmul(self, array: Array) -> bool:
+        return False
 
     def is_concrete(self, arrays: Sequence[Array]) -> bool:
         return True

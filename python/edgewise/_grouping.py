@@ -94,7 +94,8 @@ def _without_repeats(function: str, shape: Shape, index: Array, dim: int) -> Arr
     framework = framework_of(index)
     if any(mine != 1 and mine != theirs for mine, theirs in zip(index.shape, shape, strict=False)):
         raise ValueError(
-            f"{function}: index has shape {list(index.shape)}, which does not broadcast to {list(shape)}"
+            f"{function}: index has shape {list(index.shape)}, "
+            f"which does not broadcast to {list(shape)}"
         )
     strides = framework.strides(index)
     varies = [

@@ -55,7 +55,7 @@ class Structure:
     """Edge lists by type. Unless it owns them, their contents are checked at every call."""
 
     def __init__(
-        self, lists: Mapping[EdgeType, Sequence[Array]], num_nodes: Mapping[str, int], owns: bool
+        self, lists: Mapping[Any, Sequence[Array]], num_nodes: Mapping[Any, int], owns: bool
     ) -> None:
         self.lists = lists
         self.num_nodes = num_nodes
@@ -76,7 +76,8 @@ class Structure:
             for key in [key for key in arrays if key not in keys]:
                 kind = "edge" if target == "edge" else "node"
                 raise KeyError(
-                    f"{function}: {name} has the key {key!r}, which is not one {kind} type of the graph"
+                    f"{function}: {name} has the key {key!r}, "
+                    f"which is not one {kind} type of the graph"
                 )
             if len(rekeyed := {keys[key]: array for key, array in arrays.items()}) < len(arrays):
                 raise KeyError(f"{function}: {name} names an edge type twice")
@@ -117,7 +118,8 @@ class Structure:
         rows = self.lists[key][0].shape[0] if given.target == "edge" else self.num_nodes[key]
         if shape[:1] != (rows,):
             raise ValueError(
-                f"{function}: {given.name}[{key!r}] has shape {list(shape)}, but must have {rows} rows"
+                f"{function}: {given.name}[{key!r}] has shape {list(shape)}, "
+                f"but must have {rows} rows"
             )
         return shape[1:]
 
@@ -205,7 +207,8 @@ class HeteroGraph:
     def from_dgl(cls, graph: Any) -> "HeteroGraph":
         if graph.is_block:
             raise ValueError(
-                "HeteroGraph: a block has two sets of nodes of each type; convert it with dgl.block_to_graph"
+                "HeteroGraph: a block has two sets of nodes of each type; "
+                "convert it with dgl.block_to_graph"
             )
         edges = {key: graph.edges(etype=key) for key in graph.canonical_etypes}
         return cls(edges, {name: graph.num_nodes(name) for name in graph.ntypes})

@@ -14,7 +14,7 @@ class Multiply(NamedTuple):
     """The derivative, by the factor `result`, of the sum over the edges of weight * a b c^T."""
 
     function: str
-    #: "role:target:name" for each other factor: a, b, c and perhaps weight, or a bias to add to a b.
+    #: "role:target:name" for each other factor, a, b, c or weight, or for a bias to add to a b.
     slots: str
     result: str
     #: The target of the result's rows.
@@ -23,7 +23,9 @@ class Multiply(NamedTuple):
     def allocate(self, call: Call, framework: Framework, like: Array) -> tuple[Array, ...]:
         return (framework.empty(like, call.shape),)
 
-    kernel = _core.multiply  # type: ignore[misc]
+    @property
+    def kernel(self) -> "_core.Kernel":
+        return _core.multiply
 
 
 def _adopted(function: str, ranks: dict[str, int], *arrays: Any) -> list[Array]:
@@ -39,6 +41,30 @@ def _adopted(function: str, ranks: dict[str, int], *arrays: Any) -> list[Array]:
 def _run(spec: Multiply, plan: Plan, shape: Shape, *operands: Array) -> Any:
     given = tuple([operand for operand in operands if operand is not None])
     return framework_of(given[0]).dispatch(Call(spec, plan, shape), given)[0]
+
+
+def _lengths_for_blas(a: Array, b: Array, bias: Array, lengths: Any) -> list[int] | None:
+    """The lengths, if they are at hand and the framework's own matmul would be faster."""
+    least_work = 1 << 28
+    framework = framework_of(a)
+    if not framework.has_faster_matmul(a) or lengths is None or isinstance(lengths, Groups):
+        return None
+    lengths = as_index(lengths, "segment_mm", "lengths")
+    if not framework_of(lengths).is_on_host(lengths) or not framework.is_concrete([a, b, lengths]):
+        return None
+    counts: list[int] = lengths.tolist()
+    # Anything wrong is left for the kernel to name.
+    fits = (sum(counts), len(counts), a.shape[1], a.dtype) == (len(a), len(b), b.shape[1], b.dtype)
+    fits = fits and (bias is None or (bias.shape, bias.dtype) == (b.shape[::2], b.dtype))
+    is_large = len(a) * b.shape[1] * b.shape[2] > least_work * len(counts)
+    return counts if fits and is_large and min(counts) >= 0 else None
+
+
+def _with_blas(a: Array, b: Array, bias: Array, counts: list[int]) -> Array:
+    parts = zip(a.split(counts), b.unbind(), strict=True)
+    return framework_of(a).concatenate(
+        [rows @ m if bias is None else bias[r].addmm(rows, m) for r, (rows, m) in enumerate(parts)]
+    )
 
 
 def segment_mm(
@@ -86,6 +112,9 @@ def segment_mm(
         result = _run(spec, plan, (plan.sizes[1], x.shape[1], y.shape[1]), x, y)
     else:
         y = y.swapaxes(1, 2) if transpose_b else y
+        if (counts := _lengths_for_blas(x, y, added, lengths)) is not None:
+            result = _with_blas(x, y, added, counts)
+            return result
         spec = Multiply(
             name, "a:edge:a b:dst:b" + ("" if bias is None else " bias:dst:bias"), "c", "edge"
         )
@@ -108,7 +137,8 @@ def _indexed(
     for role, index in given.items():
         if index.shape[0] != items:
             raise ValueError(
-                f"{function}: idx_{role} lists {index.shape[0]} items, but another index lists {items}"
+                f"{function}: idx_{role} lists {index.shape[0]} items, "
+                f"but another index lists {items}"
             )
     if "b" not in given:
         given["b"] = framework_of(like).arange(items, like)

@@ -32,7 +32,9 @@ class Propagate(NamedTuple):
             return out, framework.empty(like, (call.shape[call.dim],), "int32")
         return out, framework.empty(like, call.shape, self.record)
 
-    kernel = _core.propagate  # type: ignore[misc]
+    @property
+    def kernel(self) -> "_core.Kernel":
+        return _core.propagate
 
 
 class Summarize(NamedTuple):
@@ -52,4 +54,6 @@ class Summarize(NamedTuple):
     def allocate(self, call: Call, framework: Framework, like: Array) -> tuple[Array, ...]:
         return (framework.empty(like, call.shape),)
 
-    kernel = _core.summarize  # type: ignore[misc]
+    @property
+    def kernel(self) -> "_core.Kernel":
+        return _core.summarize

@@ -146,8 +146,8 @@ def spgemm(
 ) -> Any:
     """Computes `alpha * op_a(a) @ op_b(b) + beta * d` on SciPy or PyTorch sparse matrices.
 
-    The result is of the same kind and format as `a`, with sorted, unique entries. The inputs' may be
-    unsorted or repeated. With tensors, gradients reach the values of `a`, `b` and `d`.
+    The result is of the same kind and format as `a`, with sorted, unique entries. The inputs' may
+    be unsorted or repeated. With tensors, gradients reach the values of `a`, `b` and `d`.
 
     Args:
         op_a, op_b: "none", "transpose", or "conjugate" for the conjugate transpose.

@@ -19,7 +19,7 @@ class Recipe(NamedTuple):
 
     spec: Any
     #: The name and target of each operand.
-    operands: tuple[tuple[str, str], ...]
+    operands: Sequence[tuple[str, str]]
     #: The end at which edges meet, if they do.
     joint: str | None = None
     dot: bool = False
@@ -71,9 +71,9 @@ class Recipe(NamedTuple):
 
 
 def message_recipe(
-    function: str, operands: tuple[tuple[str, str], ...], combine: str, to: str, reduce: str = "sum"
+    function: str, operands: Sequence[Any], combine: str, to: str, reduce: str = "sum"
 ) -> Recipe:
-    """`combine` may be "dot". With one operand, it is ignored."""
+    """Each operand is a name and a target. `combine` may be "dot"; one operand ignores it."""
     slots = " ".join(
         [
             f"{role}:{target}:{name}"

@@ -9,7 +9,7 @@ target_link_libraries(test_suite PUBLIC edgewise hwy::hwy GTest::gmock GTest::gt
 # The suite on every SIMD target, and on the GPU sources in the emulator.
 file(GLOB emulator CONFIGURE_DEPENDS emulator/*.cpp)
 add_executable(edgewise_tests ${emulator} ${gpu_sources})
-target_compile_definitions(edgewise_tests PRIVATE EW_EMULATED)
+target_compile_definitions(edgewise_tests PRIVATE EW_EMULATED $<$<BOOL:${EDGEWISE_SANITIZE}>:EW_SANITIZED>)
 # The kernels move several elements at once through a pointer to a pack.
 target_compile_options(edgewise_tests PRIVATE -O1 -fno-strict-aliasing)
 target_link_libraries(edgewise_tests PRIVATE test_suite Boost::context)

@@ -19,6 +19,7 @@ from edgewise._torch.state import PLAIN_TYPES, are_plain, is_intercepted, is_tra
 
 _is_autocasting = torch._C._is_any_autocast_enabled
 _is_compiling = torch.compiler.is_compiling
+_MULTIPLIES_BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
 def _allows_tf32() -> bool:
@@ -68,7 +69,10 @@ class Torch:
 
     def split(self, array: Tensor, counts: Sequence[int]) -> Sequence[Tensor]:
         # Unlike the results of split, these may be changed in place.
-        return [array] if len(counts) == 1 else array.unsafe_split_with_sizes(counts)
+        parts: Sequence[Tensor] = (
+            [array] if len(counts) == 1 else array.unsafe_split_with_sizes(counts)
+        )
+        return parts
 
     def context(self, like: Tensor) -> Any:
         if not like.is_cuda:
@@ -81,6 +85,11 @@ class Torch:
 
     def is_on_host(self, array: Tensor) -> bool:
         return array.is_cpu
+
+    def has_faster_matmul(self, array: Tensor) -> bool:
+        if array.is_cuda:
+            return array.is_floating_point()
+        return array.dtype == torch.bfloat16 and _MULTIPLIES_BFLOAT16
 
     def is_concrete(self, arrays: Sequence[Any]) -> bool:
         return not is_traced() and are_plain(arrays)

@@ -103,7 +103,12 @@ class _Compressed(Function):
         return None, None, grad.to_sparse_coo().coalesce().sparse_mask(own).values(), None
 
 
-def _coordinates(rows: Tensor, columns: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
+def csr_matrix(offsets: Tensor, indices: Tensor, values: Tensor, shape: tuple[int, int]) -> Tensor:
+    matrix: Tensor = _Compressed.apply(offsets, indices, values, shape)
+    return matrix
+
+
+def _coordinates(rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, ...]) -> Tensor:
     indices = torch.stack([rows, columns.long()])
     return torch.sparse_coo_tensor(
         indices, values, shape, is_coalesced=True, check_invariants=False
@@ -140,5 +145,5 @@ class TorchKind:
     ) -> Any:
         if self._layout == "coo":
             return _coordinates(csr_lists(offsets, indices)[0], indices, values, shape)
-        matrix = _Compressed.apply(offsets, indices, values, shape)
+        matrix = csr_matrix(offsets, indices, values, shape)
         return matrix if self._layout == "csr" else matrix.to_sparse_csc()

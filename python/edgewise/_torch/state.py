@@ -44,4 +44,4 @@ def are_plain(tensors: Sequence[Any]) -> bool:
 
 
 def wants_gradient(operands: Sequence[Tensor]) -> bool:
-    return torch.is_grad_enabled() and torch._C._any_requires_grad(*operands)
+    return torch.is_grad_enabled() and any([operand.requires_grad for operand in operands])

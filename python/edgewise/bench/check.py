@@ -36,7 +36,7 @@ def run(arrays: Arrays) -> bool:
         for data, width in itertools.product(datasets, widths_for(family, _WIDTHS)):
             for case in cases(data, width, arrays):
                 for dtype in _TOLERANCES if arrays.torch else ("float16", "float32", "float64"):
-                    # Rounding to 16 bits makes ties, whose gradient every library shares differently.
+                    # Rounding to 16 bits makes ties, whose gradient each library shares its way.
                     if "16" in dtype and (case.gradients or family == "spgemm"):
                         continue
                     compared += 1

@@ -4,7 +4,7 @@ import functools
 import operator
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -14,7 +14,7 @@ from edgewise import _core
 from edgewise.bench.case import Arrays, Case, Contender, installed
 from edgewise.bench.graphs import Dataset
 
-Matrix = scipy.sparse.csr_array
+Matrix: TypeAlias = scipy.sparse.csr_array
 _MOST_PRODUCTS = 60_000_000
 
 

@@ -51,7 +51,7 @@ def route() -> None:
     """Rebinds the two names in every module that has imported them."""
     for original, ours in ((_SCATTER, scatter), (_SOFTMAX, softmax)):
         # TorchScript compiles PyG's function in place of ours.
-        ours.__prepare_scriptable__ = lambda original=original: original  # type: ignore[attr-defined]
+        ours.__prepare_scriptable__ = lambda original=original: original  # type: ignore[union-attr]
         for module in list(sys.modules.values()):
             names = getattr(module, "__dict__", {})
             if names.get(ours.__name__) is original:

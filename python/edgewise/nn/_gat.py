@@ -74,7 +74,8 @@ class GATConv(nn.Module):
 
     def _score(self, x: Tensor, lin: nn.Linear, attention: Tensor) -> Tensor:
         """Each row's share of a logit, for every head, from the attention folded into `lin`."""
-        return x @ (lin.weight.unflatten(0, (self.heads, -1)) * attention[0, :, :, None]).sum(1).T
+        folded: Tensor = lin.weight.unflatten(0, (self.heads, -1)) * attention[0, :, :, None]
+        return x @ folded.sum(1).T
 
     def forward(
         self,

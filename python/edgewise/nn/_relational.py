@@ -10,6 +10,7 @@ from edgewise._arrays import require_choice
 from edgewise._torch import TORCH
 from edgewise._torch.state import is_transformed, wants_gradient
 from edgewise.nn._derived import derived
+from edgewise.nn._update import Update
 
 
 def _degrees(lists: list[Tensor], nodes: int) -> Tensor:
@@ -30,8 +31,8 @@ class RelationalConv(nn.Module):
 
     Args:
         message: "distmult" multiplies by the relation; "transe" adds it.
-        aggregate: "sum", "mean", "max", or "pna" for the mean, max, min and deviation, each at three
-            scales of the degree.
+        aggregate: "sum", "mean", "max", or "pna" for the mean, max, min and deviation, each at
+            three scales of the degree.
 
     >>> graph = ew.Graph([0, 1], [1, 2], edge_type=[0, 0])
     >>> x = torch.ones(3, 2, 4)
@@ -72,13 +73,20 @@ class RelationalConv(nn.Module):
         if relation.ndim < x.ndim:
             relation = relation.view(len(relation), *[1] * (x.ndim - 2), -1)
         relation = relation.expand(-1, *x.shape[1:]).contiguous()
-        tensors = [x, boundary, relation, *self.parameters()]
-        is_inference = (
-            not wants_gradient(tensors) and not is_transformed() and TORCH.is_concrete(tensors)
-        )
-        fuses = is_inference and _are_fusable(tensors)
+        tensors = [
+            x,
+            boundary,
+            relation,
+            *self.linear.parameters(),
+            *(self.layer_norm or self.linear).parameters(),
+        ]
+        is_eager = not is_transformed() and TORCH.is_concrete(tensors)
+        is_inference = is_eager and not wants_gradient(tensors)
+        fuses = is_eager and _are_fusable(tensors)
         if self.aggregate == "pna":
-            received = self._pna(graph, self._moments(graph, x, relation, fuses), boundary)
+            received = self._pna(
+                graph, self._moments(graph, x, relation, fuses and is_inference), boundary
+            )
             return self._finish(x, received)
         if self.aggregate == "max":
             most = ew.rspmm(graph, relation, x, None, self.combine, "max", fill=-torch.inf)
@@ -98,8 +106,10 @@ class RelationalConv(nn.Module):
         if not (fuses and self.layer_norm and self.residual and boundary.shape == x.shape):
             return self._finish(x, self._received(total.add_(boundary)))
         rows = [t.contiguous().flatten(0, -2) for t in (x, total, boundary)]
-        parameters = [*self.linear.parameters(), *self.layer_norm.parameters()]
-        _core.update_nodes((*rows, *parameters), self.layer_norm.eps, rows[1], TORCH.context(x))
+        if not is_inference:
+            out: Tensor = Update.apply(self.layer_norm.eps, *rows, *tensors[3:])
+            return out.view(x.shape)
+        _core.update_nodes((*rows, *tensors[3:]), self.layer_norm.eps, rows[1], TORCH.context(x))
         return total
 
     def _received(self, aggregate: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 #include "emulator/emulator.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EW_SANITIZED
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -28,7 +28,7 @@ struct Stack {
 };
 
 void arrive([[maybe_unused]] void* own_frames, [[maybe_unused]] Stack* previous) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EW_SANITIZED
   __sanitizer_finish_switch_fiber(own_frames, &previous->bottom, &previous->size);
 #endif
 }
@@ -36,7 +36,7 @@ void arrive([[maybe_unused]] void* own_frames, [[maybe_unused]] Stack* previous)
 /// Runs `other`, whose stack is `stack`, until it switches back.
 void switch_to(context::fcontext_t& other, Stack& stack) {
   void* own_frames = nullptr;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EW_SANITIZED
   __sanitizer_start_switch_fiber(&own_frames, stack.bottom, stack.size);
 #endif
   const context::fcontext_t resumed_by = context::jump_fcontext(other, nullptr).fctx;
@@ -118,7 +118,7 @@ void run_block(Machine& m) {
     thread.done = false;
     thread.awaited = nullptr;
     if (thread.fiber != nullptr) continue;
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EW_SANITIZED
     __asan_unpoison_memory_region(thread.memory.data(), kStackBytes);
 #endif
     thread.fiber =

@@ -38,7 +38,7 @@ TEST(Emulator, ShowsAMissingBarrier) {
   EXPECT_FALSE(reverses(kBlockThreads, false));
 }
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef EW_SANITIZED
 TEST(Emulator, ShowsAnOverrun) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_DEATH(reverses(kBlockThreads - 1, true), "heap-buffer-overflow");

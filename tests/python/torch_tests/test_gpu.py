@@ -52,7 +52,8 @@ def test_bad_input_is_named(device):
 
 
 def test_a_raw_index_out_of_range_asserts_on_the_device(device):
-    code = f"import torch, edgewise; x = torch.ones(1, device='{device}'); edgewise.scatter(x, x.long(), size=1).cpu()"
+    code = f"import torch, edgewise; x = torch.ones(1, device='{device}')\n"
+    code += "edgewise.scatter(x, x.long(), size=1).cpu()"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode != 0
     assert "an index is out of range" in result.stderr + result.stdout

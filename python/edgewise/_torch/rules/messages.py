@@ -41,7 +41,7 @@ def _slots(spec: Propagate) -> tuple[tuple[tuple[str, str], ...], int]:
 
 @functools.cache
 def _transposed(spec: Propagate) -> Propagate | None:
-    """For a plain gather or sum, the sum or gather that is its gradient. It saves small calls time."""
+    """For a plain gather or sum, the sum or gather that is its gradient; a short cut."""
     slots = slots_of(spec.slots)
     if len(slots) > 1 or spec.reduce != "sum" or slots[0][1] == "type":
         return None
@@ -129,7 +129,7 @@ class Linearized:
                 return self.total(combine, terms, to, shape)
             return self.total(combine, {**terms, role: grad}, to, shape)
         if combine == "div":
-            divisor = whole(terms["rhs"].values)
+            divisor: Tensor = whole(terms["rhs"].values)
             product = self.total("mul", {**terms, "rhs": grad}, to, shape)
             # A zero product stays zero, even for a row of zeros that no edge reads.
             return -product / divisor.masked_fill((product == 0) & (divisor == 0), 1).square()

@@ -13,7 +13,7 @@ from edgewise._torch import TORCH
 
 
 class Segments:
-    """Unless the offsets are known to cover the items, each batch gets a spare group at both ends."""
+    """Unless the offsets are known to cover the items, a batch gets a spare group at each end."""
 
     def __init__(
         self, function: str, shape: Sequence[int], indptr: Tensor, items: int | None
@@ -73,7 +73,8 @@ class Segments:
         """Each item gets its segment's row; one outside them all keeps its old value, or gets 0."""
         if src.shape[self.dim] != self.count:
             raise ValueError(
-                f"{self.function}: src has length {src.shape[self.dim]}, but indptr has {self.count} segments"
+                f"{self.function}: src has length {src.shape[self.dim]}, "
+                f"but indptr has {self.count} segments"
             )
         if self.is_padded:
             spare = src.new_zeros(replaced(src.shape, self.dim, 1))
