@@ -79,13 +79,14 @@ format: $(VENV)/group-lint
 clean:
 	rm -rf build dist $(VENV)
 
-$(VENV)/pyvenv.cfg:
+$(VENV)/ready:
 	scripts/system-packages g++ ccache libhwy-dev python3-dev python3-venv
 	python3 -m venv $(VENV)
 	$(PIP) 'pip>=25.1'
+	touch $@
 
 .PRECIOUS: $(VENV)/group-%
-$(VENV)/group-%: pyproject.toml | $(VENV)/pyvenv.cfg
+$(VENV)/group-%: pyproject.toml | $(VENV)/ready
 	$(PIP) --group $*
 	touch $@
 

@@ -3,6 +3,7 @@
 import doctest
 import importlib.util
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -34,4 +35,4 @@ def test_doc_pages(page):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     if "torch" in code and importlib.util.find_spec("torch") is None:
         pytest.skip("needs PyTorch")
-    exec(compile(code, str(page), "exec"), {})
+    subprocess.run([sys.executable, "-c", code], check=True)

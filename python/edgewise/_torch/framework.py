@@ -64,8 +64,8 @@ class Torch:
         return torch.cat(tuple(arrays))
 
     def repeat(self, values: Sequence[int], counts: Sequence[int], like: Tensor) -> Tensor:
-        listed, repeats = torch.tensor([values, counts], device=like.device)
-        return listed.repeat_interleave(repeats, output_size=sum(counts))
+        table = torch.tensor([values, counts], device=like.device)
+        return table[0].repeat_interleave(table[1], output_size=sum(counts))
 
     def split(self, array: Tensor, counts: Sequence[int]) -> Sequence[Tensor]:
         # Unlike the results of split, these may be changed in place.

@@ -34,7 +34,7 @@ def _with_numpy(data: Dataset) -> Peers:
     counts = scipy.sparse.csr_array(
         (np.ones(data.num_edges, np.float32), (data.dst, data.src)), shape
     )
-    return {
+    peers: dict[str, dict[str, Any]] = {
         "scipy": {
             "copy_u_sum": lambda x: counts @ x,
             "u_mul_e_sum": lambda x, w: (
@@ -43,6 +43,7 @@ def _with_numpy(data: Dataset) -> Peers:
         },
         "numpy": {"u_dot_v": lambda x, y: np.einsum("ij,ij->i", x[data.src], y[data.dst])},
     }
+    return peers
 
 
 def _with_torch(src: Array, dst: Array, size: int) -> dict[str, Contender]:
@@ -107,7 +108,7 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
         features = (*heads, width // _HEADS if heads else width)
         x, y = arrays.random(data.num_src, *features), arrays.random(data.num_dst, *features)
         w = arrays.random(edges, *heads, 1)
-        work = [("u_mul_e_sum", (x, w), ()), ("u_dot_v", (x, y), ())]
+        work: list[Any] = [("u_mul_e_sum", (x, w), ()), ("u_dot_v", (x, y), ())]
         if arrays.torch:
             work += [("u_mul_e_sum", (x, w), (0, 1)), ("u_dot_v", (x, y), (0, 1))]
         if not heads:

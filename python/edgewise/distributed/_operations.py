@@ -1,6 +1,7 @@
 """The message operations, each run on the inner nodes while the outer nodes' sources arrive."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -15,12 +16,9 @@ Operand = tuple[str, str, Tensor | None]
 
 
 def _check(
-    function: str,
-    graph: PartitionedGraph,
-    run: Callable[..., Tensor],
-    operands: Sequence[Operand],
-    options: Any,
+    graph: PartitionedGraph, operation: Any, operands: Sequence[Operand], **options: str
 ) -> None:
+    function = operation.__name__
     with agreement(function, graph.group) as facts:
         samples = []
         for name, target, values in operands:
@@ -31,24 +29,17 @@ def _check(
         # A run without nodes or edges finds every other fault.
         none = graph.nodes[:0]
         types = none if len(graph._inner._plan.indices) > 2 else None
-        run(
-            ew.Graph(
-                none, none, 0, types, num_types=max(graph._inner.num_types, graph._outer.num_types)
-            ),
-            *samples,
-        )
+        num_types = max(graph._inner.num_types, graph._outer.num_types)
+        operation(ew.Graph(none, none, 0, types, num_types=num_types), *samples, **options)
         facts += [options, describe(*samples), [len(t) for t in samples if t is not None]]
 
 
 def _on_both(
-    function: str,
-    graph: PartitionedGraph,
-    run: Callable[..., Tensor],
-    operands: Sequence[Operand],
-    options: Any,
+    graph: PartitionedGraph, operation: Any, operands: Sequence[Operand], **options: str
 ) -> tuple[Tensor, Tensor]:
-    """run(graph, *operands) on the inner edges and on the outer ones."""
-    _check(function, graph, run, operands, options)
+    """The operation's results on the inner edges and on the outer ones."""
+    _check(graph, operation, operands, **options)
+    run = functools.partial(operation, **options)
     counts = [graph._inner.num_edges, graph._outer.num_edges]
     inner: list[Tensor | None] = []
     outer: list[Any] = []
@@ -81,13 +72,7 @@ def rspmm(
         ("x", "src", x),
         ("edge_weight", "edge", edge_weight),
     ]
-    inner, outer = _on_both(
-        "rspmm",
-        graph,
-        lambda *given: ew.rspmm(*given, combine, reduce),
-        operands,
-        (combine, reduce),
-    )
+    inner, outer = _on_both(graph, ew.rspmm, operands, combine=combine, reduce=reduce)
     return inner.index_add_(0, graph._outer_nodes, outer)
 
 
@@ -100,9 +85,7 @@ def spmm(
 ) -> Tensor:
     """`edgewise.spmm`, for this rank's nodes."""
     operands = [("x", "src", x), ("edge_data", "edge", edge_data)]
-    inner, outer = _on_both(
-        "spmm", graph, lambda *given: ew.spmm(*given, combine, reduce), operands, (combine, reduce)
-    )
+    inner, outer = _on_both(graph, ew.spmm, operands, combine=combine, reduce=reduce)
     return inner.index_add_(0, graph._outer_nodes, outer)
 
 
@@ -116,21 +99,13 @@ def sddmm(
 ) -> Tensor:
     """`edgewise.sddmm`, for this rank's edges."""
     operands = [("lhs", lhs_target, lhs), ("rhs", rhs_target, rhs)]
-    options = combine, lhs_target, rhs_target
-    return torch.cat(
-        _on_both("sddmm", graph, lambda *given: ew.sddmm(*given, *options), operands, options)
-    )
+    options = {"combine": combine, "lhs_target": lhs_target, "rhs_target": rhs_target}
+    return torch.cat(_on_both(graph, ew.sddmm, operands, **options))
 
 
 def edge_softmax(graph: PartitionedGraph, logits: Tensor, by: str = "dst") -> Tensor:
     """`edgewise.edge_softmax`. By "src", each logit travels to its source's rank and back."""
-    _check(
-        "edge_softmax",
-        graph,
-        lambda *given: ew.edge_softmax(*given, by),
-        [("logits", "edge", logits)],
-        by,
-    )
+    _check(graph, ew.edge_softmax, [("logits", "edge", logits)], by=by)
     if by == "dst":
         return ew.softmax(logits, graph._by_destination)
     route, groups = graph._by_source

@@ -24,7 +24,7 @@ def call(
     with_arg: bool = True,
 ) -> list[Tensor]:
     """The result, which is `out` if that is given, and perhaps the arg of a min or max."""
-    if torch.jit.is_scripting():
+    if torch.jit.is_scripting():  # type: ignore[attr-defined]
         results: list[Tensor] = torch.ops.edgewise.torch_scatter(
             function, option, src, index, dim, out, size, with_arg
         )

@@ -1,5 +1,7 @@
 """torch_scatter's conventions in terms of the native operations. `old` is the caller's `out`."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -124,8 +126,7 @@ def _mean(
 
 def _statistic(
     function: str, option: str, src: Tensor, grouping: Grouping, old: Tensor | None
-) -> Tensor:
-    result: Tensor
+) -> Any:
     if function == "scatter_logsumexp":
         spec = Summarize(function, "src", "logsumexp")
         result = grouping.run(TORCH, spec, src, grouping.size, 0.0 if old is None else None)[0]

@@ -1,0 +1,142 @@
+"""Writes the tables of docs/performance.md, and the README's chart, from race.py's results.
+
+A case that ran in several environments counts with its lowest ratio.
+"""
+
+import argparse
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+DOCS = Path(__file__).parents[1] / "docs"
+CHARTED = {
+    "rspmm": "Relational SpMM",
+    "scatter": "Scatter, segment, softmax",
+    "spmm": "g-SpMM and g-SDDMM",
+    "matmul": "Typed matrix products",
+    "spgemm": "SpGEMM",
+}
+Result = dict[str, Any]
+
+
+def read(folder: Path) -> dict[str, list[Result]]:
+    suites: dict[str, dict[Any, Result]] = defaultdict(dict)
+    for path in sorted(folder.glob("*.json")):
+        for result in json.loads(path.read_text())["results"]:
+            result["peer"], result["peer_ms"] = min(result["peers_ms"].items(), key=lambda p: p[1])
+            result["ratio"] = result["peer_ms"] / result["ms"]
+            result["name"] = result["operation"] + " + backward" * result["backward"]
+            known = suites[result["family"]]
+            key = result["graph"], result["width"], result["name"]
+            known[key] = min(known.get(key, result), result, key=lambda r: r["ratio"])
+    return {suite: list(known.values()) for suite, known in suites.items()}
+
+
+def mean(results: list[Result]) -> float:
+    return geometric_mean(result["ratio"] for result in results)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 10 else f"{value:#.2g}"
+
+
+def table(titles: str, rows: Iterable[Iterable[Any]]) -> str:
+    lines = [titles.split(", "), ["---"] * len(titles.split(", ")), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def by_case(results: list[Result]) -> str:
+    rows = [
+        [
+            r["graph"],
+            r["name"] + f", width {r['width']}" * (r["width"] > 1),
+            number(r["ms"]),
+            f"{r['peer']} {number(r['peer_ms'])}",
+            number(r["ratio"]),
+        ]
+        for r in results
+    ]
+    return table("Input, Operation, Ours in ms, Best peer in ms, Ratio", rows)
+
+
+def by_operation(results: list[Result]) -> str:
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        groups[result["name"]].append(result)
+    rows = []
+    for name, own in [*groups.items(), ("**All**", results)]:
+        worst = min(own, key=lambda r: r["ratio"])
+        where = worst["graph"] + f", width {worst['width']}" * (
+            worst["operation"] not in ("spgemm", "top 10", "reused plan")
+        )
+        highest = max(r["ratio"] for r in own)
+        rows.append(
+            [
+                name,
+                len(own),
+                number(mean(own)),
+                number(highest),
+                f"{number(worst['ratio'])} ({where}; {worst['peer']})",
+            ]
+        )
+    return table("Operation, Cases, Mean ratio, Highest, Lowest", rows)
+
+
+def chart(suites: dict[str, list[Result]]) -> str:
+    """Bars for the means, on a log scale from 0.25 to 128."""
+
+    def x_of(ratio: float) -> int:
+        return round(200 + 50 * (math.log2(min(max(ratio, 0.25), 128)) + 2))
+
+    parts = ['<rect width="680" height="230" fill="white"/>']
+    for tick in (0.25, 1, 4, 16, 64):
+        parts.append(f'<path d="M{x_of(tick)} 34V200" stroke="{"#333" if tick == 1 else "#ddd"}"/>')
+        parts.append(f'<text x="{x_of(tick)}" y="218" text-anchor="middle">{tick}x</text>')
+    parts.append(
+        '<text x="10" y="20">Speed-up over the best peer: geometric mean, and every case</text>'
+    )
+    for row, (suite, title) in enumerate(CHARTED.items()):
+        y, ratio = 52 + 32 * row, mean(suites[suite])
+        parts.append(f'<text x="10" y="{y + 5}">{title}</text>')
+        parts.append(
+            f'<rect x="{x_of(1)}" y="{y - 11}" width="{x_of(ratio) - x_of(1)}" '
+            'height="16" fill="#2b6cb0"/>'
+        )
+        parts.append(f'<text x="{x_of(ratio) + 5}" y="{y + 2}">{ratio:.1f}x</text>')
+        parts += [
+            f'<circle cx="{x_of(r["ratio"])}" cy="{y + 11}" r="2" opacity=".4"/>'
+            for r in suites[suite]
+        ]
+    head = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 230" font-family="sans-serif"'
+    return f'<svg {head} font-size="13" width="680">{"".join(parts)}</svg>\n'
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--results", type=Path, default=Path("build/race"))
+    suites = read(parser.parse_args().results)
+
+    def filled(match: re.Match[str]) -> str:
+        if match[2] not in suites:
+            return match[0]
+        return (
+            match[1]
+            + {"cases": by_case, "summary": by_operation}[match[3]](suites[match[2]])
+            + match[4]
+        )
+
+    page = DOCS / "performance.md"
+    page.write_text(
+        re.sub(r"(?s)(<!-- (\w+) (cases|summary) -->\n).*?(<!-- end -->)", filled, page.read_text())
+    )
+    if CHARTED.keys() <= suites.keys():
+        (DOCS / "speedups.svg").write_text(chart(suites))
+
+
+if __name__ == "__main__":
+    main()
