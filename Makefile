@@ -40,7 +40,7 @@ aarch64:
 cpp-tests-%: $(VENV)/group-build
 	scripts/system-packages $(TEST_PACKAGES)
 	cmake --preset $* --log-level=WARNING
-	cmake --build build/$*
+	cmake --build build/$* -- -k 0
 	ctest --test-dir build/$* --output-on-failure --parallel $(CMAKE_BUILD_PARALLEL_LEVEL)
 
 # Compiles and links both GPU backends, and fails if a kernel spills registers. It needs nvcc.

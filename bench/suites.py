@@ -13,6 +13,7 @@ from edgewise.bench import files, graphs, matmul, rspmm, scatter, spgemm, spmm
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
 from edgewise.bench.run import FAMILIES, widths_for
+from sweep import race_sweep
 
 Entry = tuple[str, int, Case]
 FILES = {
@@ -172,7 +173,19 @@ def race_generated(folder: Path, arrays: Arrays) -> Iterator[Entry]:
 
 
 SUITES = {
-    name.removeprefix("race_"): suite
-    for name, suite in list(globals().items())
-    if name.startswith("race_")
+    suite.__name__.removeprefix("race_"): suite
+    for suite in (
+        race_rspmm,
+        race_scatter,
+        race_spmm,
+        race_sorted,
+        race_hetero,
+        race_matmul,
+        race_large_matmul,
+        race_spgemm,
+        race_spgemm_unsorted,
+        race_spgemm_extras,
+        race_generated,
+        race_sweep,
+    )
 }

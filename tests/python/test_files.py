@@ -76,3 +76,25 @@ def test_columns_settle_an_ambiguous_file(tmp_path):
 def test_unreadable_files_get_a_reason(tmp_path, text, message):
     with pytest.raises(FileError, match=message):
         read(tmp_path, text)
+
+
+def test_a_number_is_one_node_however_it_is_spelled(tmp_path):
+    path = tmp_path / "edges.csv"
+    path.write_text("sep=,\n1,30\n3.0e1,1.0\n")
+    data = load(path)
+    assert (data.src.tolist(), data.dst.tolist()) == ([0, 1], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2\n#N/A,3\n3,4\n", "line 2 could be a comment or an edge"),
+        ("1,2\nNaN,3\n3,4\n", "one is 'NaN'"),
+        ("source,target\n1,\n3,\n4,\n", "line 2 has 1 fields"),
+    ],
+)
+def test_a_damaged_cell_is_named(tmp_path, text, message):
+    path = tmp_path / "edges.csv"
+    path.write_text(text)
+    with pytest.raises(FileError, match=message):
+        load(path)

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import decimal
 import gzip
 import io
 import re
@@ -87,6 +88,21 @@ def _number(labels: list[str]) -> tuple[np.ndarray, int]:
     return np.array([ids[label] for label in labels], np.int64), len(distinct)
 
 
+def _as_numbers(labels: list[str]) -> list[str]:
+    """If the labels are mostly numbers, all must be, and 3.0e1 is the same node as 30."""
+    others = {label for label in set(labels) if not (label.isascii() and label.isdigit())}
+    words = sorted(label for label in others if not _is_number(label))
+    if not others or 2 * len(words) > len(set(labels)):
+        return labels
+    if words:
+        raise ValueError(f"most nodes are numbers, but one is {words[0]!r}")
+    values = {label: decimal.Decimal(label.replace(",", ".")) for label in others}
+    whole = {
+        label: f"{v.normalize():f}" for label, v in values.items() if abs(v) < 1e20 and v % 1 == 0
+    }
+    return [whole.get(label, label) for label in labels]
+
+
 def _split(lines: list[str]) -> Rows:
     sample = lines[-100:]
     fits = (s for s in "\t;,|" if sum(s in line for line in sample) * 2 >= len(sample))
@@ -106,6 +122,7 @@ def _split(lines: list[str]) -> Rows:
 def _table(text: str) -> tuple[Rows, bool]:
     """The rows that hold data or a header, and whether a line with their count came first."""
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(" \t\r,;")]
+    lines = [(n, line) for n, line in lines if n > 1 or not line.startswith("sep=")]
     comments = [(n, line) for n, line in lines if line.lstrip()[0] in "#%"]
     lines = [(n, line) for n, line in lines if line.lstrip()[0] not in "#%"]
     if not lines:
@@ -116,12 +133,13 @@ def _table(text: str) -> tuple[Rows, bool]:
         lines, rows = lines[1:], rows[1:]
     width = len(rows[len(rows) // 2])
     for (n, line), row in zip(lines, rows, strict=True):
-        if len(row) != width or width < 2:
+        if len(row) < 2 or len(row) != width >= 2:
             raise ValueError(f"line {n} has {len(row)} fields, not {max(width, 2)}: {line[:80]!r}")
-    if not _is_numeric(rows[1:], 0):
-        for n, line in comments:
-            if n > lines[0][0] and line.lstrip()[1:2].strip() and len(_split([line])[0]) == width:
-                raise ValueError(f"line {n} could be a comment or an edge: {line[:80]!r}")
+    # Among numbers, only a spreadsheet's error, such as #N/A, could be meant as a value.
+    suspect = r"\s*#[A-Z]{1,5}[/!?]" if _is_numeric(rows[1:], 0) else r"\s*[#%]\S"
+    for n, line in comments:
+        if n > lines[0][0] and re.match(suspect, line) and len(_split([line])[0]) == width:
+            raise ValueError(f"line {n} could be a comment or an edge: {line[:80]!r}")
     return rows, counted
 
 
@@ -169,4 +187,7 @@ def _columns(text: str, columns: str | None) -> tuple[list[str], list[str], list
             raise ValueError(f"the {role} of {rows[values.index('')]} is empty")
         return values
 
-    return column("head"), column("tail"), column("relation") if "relation" in roles else None
+    if "relation" in roles:
+        return column("head"), column("tail"), column("relation")
+    nodes = _as_numbers(column("head") + column("tail"))
+    return nodes[: len(rows)], nodes[len(rows) :], None

@@ -73,13 +73,8 @@ class RelationalConv(nn.Module):
         if relation.ndim < x.ndim:
             relation = relation.view(len(relation), *[1] * (x.ndim - 2), -1)
         relation = relation.expand(-1, *x.shape[1:]).contiguous()
-        tensors = [
-            x,
-            boundary,
-            relation,
-            *self.linear.parameters(),
-            *(self.layer_norm or self.linear).parameters(),
-        ]
+        norm = [] if self.layer_norm is None else [self.layer_norm.weight, self.layer_norm.bias]
+        tensors = [x, boundary, relation, self.linear.weight, self.linear.bias, *norm]
         is_eager = not is_transformed() and TORCH.is_concrete(tensors)
         is_inference = is_eager and not wants_gradient(tensors)
         fuses = is_eager and _are_fusable(tensors)

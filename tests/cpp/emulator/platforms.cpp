@@ -24,3 +24,8 @@ std::vector<Platform> gpu_platforms() {
 }
 
 }  // namespace edgewise::test
+
+// Clang's OpenMP runtime keeps a few blocks for its threads until the process ends.
+extern "C" const char* __lsan_default_suppressions() {  // NOLINT(bugprone-reserved-identifier)
+  return "leak:libomp.so";
+}
