@@ -68,7 +68,7 @@ lint: $(VENV)/group-build $(VENV)/group-test $(VENV)/group-lint
 	ruff check .
 	mypy
 	clang-format --dry-run --Werror $(CXX_FILES)
-	scripts/system-packages $(TEST_PACKAGES) $(CLANG_PACKAGES)
+	scripts/system-packages $(TEST_PACKAGES) $(CLANG_PACKAGES) libamdhip64-dev
 	scripts/tidy
 
 format: $(VENV)/group-lint

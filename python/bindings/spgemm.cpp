@@ -70,11 +70,12 @@ void bind_spgemm(nb::module_& module) {
       .def("require_memory", &SpgemmPlan::require_memory)
       .def("count",
            [](SpgemmPlan& plan, handle workspace, const nb::tuple& values, handle where) {
-             return run(workspace, values, where, [&](auto... all) { return plan.count(all...); });
+             return run(workspace, values, where,
+                        [&](const auto&... all) { return plan.count(all...); });
            })
       .def("symbolic",
            [](SpgemmPlan& plan, handle workspace, const nb::tuple& values, handle where) {
-             run(workspace, values, where, [&](auto... all) { plan.symbolic(all...); });
+             run(workspace, values, where, [&](const auto&... all) { plan.symbolic(all...); });
            })
       .def("write_offsets",
            [](const SpgemmPlan& plan, handle out, handle where) {

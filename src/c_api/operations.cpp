@@ -70,7 +70,7 @@ template <class Object, class Make>
 ew_status create(ew_handle handle, Object** result, const Make& make) noexcept {
   return run(handle, [&](Reader read, const Context& context) {
     Object*& place = given(result, "the result");
-    place = new Object{make(read, context)};
+    place = std::make_unique<Object>(Object{make(read, context)}).release();
   });
 }
 

@@ -61,10 +61,11 @@ std::optional<Form> Messages::direct_form() const {
 int64_t Messages::max_items() const {
   const int64_t staged_bytes =
       (staged_ || widens_weight_ ? work_.width() : 1) * size_of(accumulator_);
-  // Tiles take turns on a block, so its rows should still be in cache for the next tile.
-  constexpr int64_t kBlockBytes = 64 << 10;
+  // Tiles take turns on a block, so its rows should still be in the nearest cache, and their memory
+  // pages open, for the next tile.
   const int64_t row_bytes = work_.width() * size_of(dtype());
-  return std::min({kMaxBlockItems, kStageBytes / staged_bytes, kBlockBytes / row_bytes});
+  const int64_t block_bytes = row_bytes > simd::kTileBytes ? 16 << 10 : 64 << 10;
+  return std::min({kMaxBlockItems, kStageBytes / staged_bytes, block_bytes / row_bytes});
 }
 
 simd::RowPointers Messages::locate(const Table& table, int64_t begin, int64_t items,

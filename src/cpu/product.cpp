@@ -45,7 +45,7 @@ std::byte* const* RowBlock::read(const Table& table, const Items& items, Span co
   locate(table, items, columns);
   if (columns.count == 0 || (holds_accumulators(table) && !copies)) return rows_;
   const DType accumulator = accumulator_of(table.dtype);
-  std::byte* stored[std::size(rows_)];
+  std::byte* stored[kMostItems + simd::kLookahead];
   std::copy_n(rows_, items.span.count + simd::kLookahead, stored);
   dense(items.span.count, columns.count * size_of(accumulator));
   simd::find_load_rows(table.dtype, accumulator)(stored, {1, columns.count, 0, table.column_stride},

@@ -158,9 +158,7 @@ class CpuProduct final : public SparseProduct {
         std::min<int64_t>(threads_for(threads, 4 * work), 2 + (work / patterns.columns)));
     rows_.is_scattered = patterns.a && is_scattered(patterns.a, patterns.b);
     constexpr int64_t kUsesToPay = 6;
-    if (!patterns.a || products < kUsesToPay * patterns.b.entries || patterns.mask ||
-        patterns.selection.needs_values())
-      return;
+    if (!patterns.a || products < kUsesToPay * patterns.b.entries) return;
 
     const Spans words(patterns.b, 6, 2.5, workers_);
     if (!words.offsets) return;

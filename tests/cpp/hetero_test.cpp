@@ -62,6 +62,7 @@ TEST_P(EveryBackend, HeteroSddmmMatchesReferenceWhenTypesDifferInWidth) {
     std::vector<Tensor> lhs;
     std::vector<Tensor> rhs;
     std::vector<Tensor> out;
+    lhs.reserve(kNodes.size());
     for (int type = 0; type < 3; ++type)
       lhs.push_back(random(dtype, {kNodes.at(type), widths.at(type)}));
     for (int type = 0; type < graph.num_edge_types(); ++type) {
@@ -92,6 +93,7 @@ TEST_P(EveryBackend, HeteroSpmmAndSoftmaxAreJointOverTypes) {
   std::vector<Tensor> x;
   std::vector<Tensor> logits;
   std::vector<Tensor> shares;
+  x.reserve(kNodes.size());
   for (const int64_t nodes : kNodes) x.push_back(random(DType::f64, {nodes, 4}));
   for (const Edges& edges : problem.lists) {
     logits.push_back(random(DType::f64, {edges.count(Target::edge), 1}));

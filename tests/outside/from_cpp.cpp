@@ -2,7 +2,7 @@
 
 #include <vector>
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   namespace ew = edgewise;
   const std::vector<int> src = {0, 1}, dst = {1, 1}, types = {1, 0};
   const std::vector<float> x = {1, 10}, relation = {2, 3};

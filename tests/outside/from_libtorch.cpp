@@ -23,7 +23,7 @@ Tensor gradient(const Tensor& out, const Tensor& x) {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   const Tensor x = floats({0, 2, 3, 4});
   const Tensor index = longs({0, 0, 0, 2});
   expect("sum", scatter_sum(x, index, -1, {}, {}), {5, 0, 4});

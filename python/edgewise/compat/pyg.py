@@ -1,11 +1,11 @@
-"""Runs PyTorch Geometric's own `scatter` and `softmax` on edgewise; see `install`."""
+"""Runs PyTorch Geometric's own `scatter`, `softmax` and gather on edgewise; see `install`."""
 
 import sys
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch_geometric import utils
+from torch_geometric import nn, utils
 
 import edgewise as ew
 from edgewise import _core
@@ -47,8 +47,15 @@ def softmax(
     return _SOFTMAX(src, index, ptr, num_nodes, dim)
 
 
+def _select(layer: Any, src: Tensor, index: Tensor) -> Any:
+    if _is_ours(src, index):
+        return ew.gather(src, _plain(index), layer.node_dim)
+    return src.index_select(layer.node_dim, index)
+
+
 def route() -> None:
-    """Rebinds the two names in every module that has imported them."""
+    """Rebinds the two names in every module that has imported them, and the layers' gather."""
+    nn.MessagePassing._index_select_safe = _select
     for original, ours in ((_SCATTER, scatter), (_SOFTMAX, softmax)):
         # TorchScript compiles PyG's function in place of ours.
         ours.__prepare_scriptable__ = lambda original=original: original  # type: ignore[union-attr]

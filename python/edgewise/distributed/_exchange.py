@@ -128,6 +128,31 @@ class Route:
         return returned
 
 
+class _Tap(Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, *lists: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.lists = lists
+        return values.view_as(values), values.index_select(0, torch.cat(lists))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, whole: Tensor, picked: Tensor) -> tuple[Tensor | None, ...]:
+        for rows, part in zip(
+            ctx.lists, picked.split([len(own) for own in ctx.lists]), strict=True
+        ):
+            whole.index_add_(0, rows, part)
+        return whole, *[None] * len(ctx.lists)
+
+
+def tap(values: Tensor, *lists: Tensor) -> tuple[Tensor, Tensor]:
+    """`values`, for one kernel to read, and its rows in some lists that each have no repeats.
+
+    Their gradient is added into that kernel's, which saves three passes over all the rows.
+    """
+    both: tuple[Tensor, Tensor] = _Tap.apply(values, *lists)
+    return both
+
+
 class _Replicated(Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, group: Any) -> Tensor:

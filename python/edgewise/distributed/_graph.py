@@ -100,7 +100,7 @@ class PartitionedGraph:
         self._outer_nodes = is_outer.nonzero()[:, 0]
         needed, positions = src[outer].unique(return_inverse=True)
         self._fetch = Route(self._owner_of(needed), self.group)
-        self._requested = ew.Groups(self._local(self._fetch.there(needed)), size)
+        self._requested = self._local(self._fetch.there(needed)).long().split(self._fetch.received)
         self._outer = ew.Graph(
             self._fetch.order.argsort()[positions],
             (is_outer.cumsum(0) - 1)[dst[outer]],

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 import edgewise as ew
-from edgewise.distributed._exchange import agreement, describe, replicated
+from edgewise.distributed._exchange import agreement, describe, replicated, tap
 from edgewise.distributed._graph import PartitionedGraph, require_rows
 
 #: A name, a target ("shared" for a table that every rank holds) and perhaps a tensor.
@@ -49,9 +49,10 @@ def _on_both(
         elif target == "edge":
             pair = list(values.split(counts))
         elif target == "dst":
-            pair = [values, values.index_select(0, graph._outer_nodes)]
+            pair = list(tap(values, graph._outer_nodes))
         else:
-            pair = [values, graph._fetch.reply(ew.gather(values, graph._requested))]
+            own, requested = tap(values, *graph._requested)
+            pair = [own, graph._fetch.reply(requested)]
         inner.append(pair[0])
         outer.append(pair[1])
     result = run(graph._inner, *inner)

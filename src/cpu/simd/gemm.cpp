@@ -106,7 +106,7 @@ template <class Tile>
 HWY_NOINLINE HWY_FLATTEN void multiply_panel(const RowProducts& work, int64_t first,
                                              int64_t columns) {
   using Acc = Tile::Acc;
-  constexpr int kRows = Tile::kRows;
+  constexpr int64_t kRows = Tile::kRows;
   constexpr int64_t kPerLine = 64 / sizeof(Acc);
   const int64_t depth = work.b.depth;
   const int64_t pitch = work.b.pitch != 0 ? work.b.pitch : columns;

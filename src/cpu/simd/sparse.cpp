@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
+#include <tuple>
 #include <utility>
 
 #include "cpu/simd/lanes-inl.h"
@@ -45,7 +47,7 @@ class Columns {
   /// Stops early once there are `enough`.
   HWY_INLINE int64_t count(int64_t row, int64_t enough) const {
     if (p_.mask) return masked(row, list(row));
-    if (bit_rows_.offsets != nullptr) return count_by_bits(row);
+    if (bit_rows_.offsets != nullptr && enough >= p_.columns) return count_by_bits(row);
     Index* stamps = s_.stamps;
     int64_t count = 0;
     for_each_term(row, [&](int64_t, const Pattern& term, int64_t k) {
@@ -84,6 +86,14 @@ class Columns {
 
   HWY_INLINE int64_t list(int64_t row) const {
     return list(row, [](int64_t) { return [](int64_t, Index) {}; });
+  }
+
+  /// The same from the rows of B as sets.
+  HWY_INLINE int64_t list_by_bits(int64_t row) const {
+    Index* next = s_.list;
+    for (const Index word : list_words(row))
+      next = write_bits(std::exchange(s_.bits[word], 0), word * 64, next);
+    return next - s_.list;
   }
 
   /// Moves the listed columns that the mask allows to the front, and returns their number.
@@ -185,16 +195,21 @@ class Columns {
     });
   }
 
-  HWY_INLINE int64_t count_by_bits(int64_t row) const {
-    Index* next = s_.list;
+  /// Sets the row's bits, and returns the words that hold them, unsorted.
+  HWY_INLINE std::span<Index> list_words(int64_t row) const {
+    Index* next = s_.sorted;
     for_each_word(row, [&, bits = s_.bits](int64_t word, std::uint64_t own) {
       *next = static_cast<Index>(word);
       next += bits[word] == 0 ? 1 : 0;
       bits[word] |= own;
     });
+    return {s_.sorted, next};
+  }
+
+  HWY_INLINE int64_t count_by_bits(int64_t row) const {
     int64_t count = 0;
-    for (const Index* word = s_.list; word < next; ++word)
-      count += std::popcount(std::exchange(s_.bits[*word], 0));
+    for (const Index word : list_words(row))
+      count += std::popcount(std::exchange(s_.bits[word], 0));
     return count;
   }
 
@@ -316,6 +331,10 @@ class Sums {
   }
 
   HWY_INLINE int64_t list_and_add(int64_t row) const {
+    if (rows_.run_rows.offsets != nullptr) {
+      add(row, [](Index) {});
+      return columns_.list_by_bits(row);
+    }
     return columns_.list(row, [&](int64_t in_a) { return adder(in_a); });
   }
 
@@ -358,27 +377,48 @@ class Sums {
     if (selection.drops_zeros)
       count =
           std::partition(list, list + count, [&](Index c) { return !(sums_[c] == T{}); }) - list;
-    if (count <= selection.top_n) return count;
-    const auto is_better = [sums = sums_](Index x, Index y) {
-      const std::uint64_t mine = rank_of(sums[x]);
-      const std::uint64_t theirs = rank_of(sums[y]);
-      return mine != theirs ? mine > theirs : x < y;
-    };
-    // The best so far stay in front. Those that beat the worst of them gather behind, with no
-    // branch, and only when there are enough is the worst found again.
-    const int64_t n = selection.top_n;
-    if (n == 0) return 0;
-    int64_t kept = std::min(count, 2 * n);
-    for (int64_t seen = kept;;) {
-      std::nth_element(list, list + n - 1, list + kept, is_better);
-      if (seen == count) return n;
-      const std::uint64_t bar = rank_of(sums_[list[n - 1]]);
-      const Index bar_column = list[n - 1];
-      for (kept = n; seen < count && kept < (3 * n) + 8; ++seen) {
-        const Index column = list[seen];
-        const std::uint64_t own = rank_of(sums_[column]);
-        if (own > bar || (own == bar && column < bar_column)) std::swap(list[kept++], list[seen]);
+    if (count > selection.top_n && selection.top_n > 0) keep_top(count, selection.top_n);
+    return std::min(count, selection.top_n);
+  }
+
+  /// Selecting by comparisons mispredicts at every step, so this first narrows the field without
+  /// any.
+  HWY_INLINE void keep_top(int64_t count, int64_t n) const {
+    constexpr int64_t kFew = 48;
+    Index* list = s_.list;
+    const T* sums = sums_;
+    if (n < kFew) {
+      // Deal the values into n hands. Each hand's best reaches the least of those, so n values do.
+      std::uint64_t bar = ~std::uint64_t{0};
+      for (int64_t hand = 0; hand < n; ++hand) {
+        std::uint64_t best = 0;
+        for (int64_t i = hand; i < count; i += n) best = std::max(best, rank_of(sums[list[i]]));
+        bar = std::min(bar, best);
       }
+      int64_t reaching = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        s_.sorted[reaching] = static_cast<Index>(i);
+        reaching += rank_of(sums[list[i]]) >= bar ? 1 : 0;
+      }
+      for (int64_t i = 0; i < reaching; ++i) std::swap(list[i], list[s_.sorted[i]]);
+      count = reaching;
+    }
+    if (count > kFew) {
+      return std::nth_element(list, list + n - 1, list + count, [sums](Index x, Index y) {
+        return std::pair(rank_of(sums[x]), y) > std::pair(rank_of(sums[y]), x);
+      });
+    }
+    std::uint64_t ranks[kFew];
+    int64_t columns[kFew];
+    for (int64_t i = 0; i < count; ++i)
+      std::tie(ranks[i], columns[i]) = std::pair(rank_of(sums[list[i]]), list[i]);
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t better = 0;
+      for (int64_t j = 0; j < count; ++j) {
+        better += int64_t{ranks[j] > ranks[i]} |
+                  (int64_t{ranks[j] == ranks[i]} & int64_t{columns[j] < columns[i]});
+      }
+      list[better] = static_cast<Index>(columns[i]);
     }
   }
 

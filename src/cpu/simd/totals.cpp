@@ -48,13 +48,16 @@ HWY_FLATTEN void reduce_scalars_by_key(const std::byte* dense, int64_t /*columns
   for (int64_t item = 0; item < items; ++item) {
     Acc* total = as<Acc>(totals.values) + keys[item];
     const auto next = LoadU(d, as<Acc>(dense) + item);
+    hwy::Prefetch(as<Acc>(totals.values) + keys[item + kLookahead]);
     if constexpr (Reducer::kHasArg) {
-      const hn::RebindToSigned<decltype(d)> di;
+      // Most items lose outright, and then need not touch the arg's cache line.
+      const auto best = LoadU(d, total);
+      if (AllTrue(d, Reducer::replaces(next, best))) continue;
       auto* arg = as<SameSizeInt<Acc>>(totals.args) + keys[item];
-      const auto wins =
-          Or(Reducer::replaces(LoadU(d, total), next), RebindMask(d, LoadU(di, arg) < Zero(di)));
-      StoreU(IfThenElse(wins, next, LoadU(d, total)), d, total);
-      StoreU(IfThenElse(RebindMask(di, wins), Set(di, ids[item]), LoadU(di, arg)), di, arg);
+      if (AllTrue(d, Reducer::replaces(best, next)) || *arg < 0) {
+        StoreU(next, d, total);
+        *arg = ids[item];
+      }
     } else {
       StoreU(Reducer::apply(LoadU(d, total), next), d, total);
     }

@@ -64,9 +64,9 @@ struct Team {
   std::array<std::array<std::uint64_t, 64>, 2> offered{};
 };
 
-struct Machine {
+struct Machine {  // NOLINT(bugprone-random-generator-seed)
   int warp_width = 32;
-  std::mt19937 rng;  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 rng;
   std::array<Thread, kThreads> threads;
   Barrier block_barrier;
   std::array<Team, std::size_t{2} * kThreads> teams;  // A binary tree: by size, then position.
