@@ -42,7 +42,7 @@ def mean(results: list[Result]) -> float:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}" if value >= 10 else f"{value:#.2g}"
+    return f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}"
 
 
 def table(titles: str, rows: Iterable[Iterable[Any]]) -> str:
