@@ -191,7 +191,7 @@ def test_wrong_kinds_of_tensor_are_named():
     graph, (relation, x, _) = problem("cpu")
     with pytest.raises(TypeError, match="relation is a ndarray"):
         ew.rspmm(graph, relation.detach().numpy(), x)
-    with pytest.raises(TypeError, match=r"x has unsupported dtype torch\.complex128"):
+    with pytest.raises(TypeError, match=r"x has unsupported dtype complex128"):
         ew.rspmm(graph, relation, x.detach().to(torch.complex128))
     with pytest.raises(TypeError, match="x must be a dense tensor"):
         ew.rspmm(graph, relation, x.detach().to_sparse())
