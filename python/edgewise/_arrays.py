@@ -172,7 +172,7 @@ def framework_of(array: Any) -> Framework:
 
 def as_index(index: Any, function: str, name: str) -> Array:
     """An index array; a Python list becomes int64 even when it is empty."""
-    if isinstance(index, list | tuple | range) and len(index) == 0:
+    if isinstance(index, (list, tuple, range)) and len(index) == 0:
         return np.empty(0, np.int64)
     return framework_of(index).adopt(index, function, name)
 

@@ -92,11 +92,12 @@ def of_index(
 def _without_repeats(function: str, shape: Shape, index: Array, dim: int) -> Array:
     """The index on the leading axes of `shape` that it varies along; 1-D if that is only `dim`."""
     framework = framework_of(index)
-    if any(mine != 1 and mine != theirs for mine, theirs in zip(index.shape, shape, strict=False)):
-        raise ValueError(
-            f"{function}: index has shape {list(index.shape)}, "
-            f"which does not broadcast to {list(shape)}"
-        )
+    for axis in range(index.ndim):
+        if index.shape[axis] != 1 and index.shape[axis] != shape[axis]:
+            raise ValueError(
+                f"{function}: index has shape {list(index.shape)}, "
+                f"which does not broadcast to {list(shape)}"
+            )
     strides = framework.strides(index)
     varies = [
         axis

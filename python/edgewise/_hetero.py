@@ -48,7 +48,9 @@ class Flat(NamedTuple):
         parts = self.parts(given)
         if len(parts) == 1:
             return parts[0]
-        return Parts(parts) if given.target == "edge" else framework_of(parts[0]).concatenate(parts)
+        framework = framework_of(parts[0])
+        is_read_in_place = given.target == "edge" and framework.is_concrete(parts[:1])
+        return Parts(parts) if is_read_in_place else framework.concatenate(parts)
 
 
 class Structure:
@@ -82,7 +84,7 @@ class Structure:
             if len(rekeyed := {keys[key]: array for key, array in arrays.items()}) < len(arrays):
                 raise KeyError(f"{function}: {name} names an edge type twice")
             arrays = rekeyed
-        framework = framework_of(next(iter(arrays.values()), None))
+        framework = framework_of(next(iter(arrays.values())) if arrays else None)
         if framework is NUMPY or len({type(array) for array in arrays.values()}) > 1:
             arrays = {key: framework.adopt(array, function, name) for key, array in arrays.items()}
         return Given(name, target, arrays)

@@ -42,7 +42,7 @@ def summarize_groups(
     framework = framework_of(x)
     x = framework.adopt(x, spec.function, spec.name)
     grouping = of_index(spec.function, x.shape, index, dim, size)
-    rows = x.shape[grouping.dim] if spec.to == "edge" else grouping.size
+    rows = x.shape[grouping.dim] if "softmax" in spec.statistic else grouping.size
     return grouping.run(framework, spec, x, rows, fill)[0]
 
 

@@ -20,6 +20,7 @@ class Recipe(NamedTuple):
     spec: Any
     #: The name and target of each operand.
     operands: Sequence[tuple[str, str]]
+    to: str
     #: The end at which edges meet, if they do.
     joint: str | None = None
     dot: bool = False
@@ -46,7 +47,7 @@ class Recipe(NamedTuple):
                 for a, (name, _) in zip(arrays, self.operands, strict=True)
             ]
         )
-        shape = (graph.rows(spec.to), *self.features([tuple(a.shape)[1:] for a in operands]))
+        shape = (graph.rows(self.to), *self.features([tuple(a.shape)[1:] for a in operands]))
         return framework.dispatch(Call(spec, graph, shape, 0, fill), operands)[0]
 
     def _run_types(self, graph: Structure, arrays: Sequence[Any], fill: float | None) -> Any:
@@ -62,11 +63,11 @@ class Recipe(NamedTuple):
             samples = [first_array([operand]) for operand in operands]
             for sample, (name, _) in zip(samples, self.operands, strict=True):
                 framework.adopt(sample, function, name)
-            shape = (flat.plan.rows(spec.to), *self.features([tuple(a.shape)[1:] for a in samples]))
+            shape = (flat.plan.rows(self.to), *self.features([tuple(a.shape)[1:] for a in samples]))
             parts = framework.dispatch_parts(
-                Call(spec, flat.plan, shape, 0, fill), operands, flat.counts[spec.to]
+                Call(spec, flat.plan, shape, 0, fill), operands, flat.counts[self.to]
             )
-            results.update(zip(flat.types[spec.to], parts, strict=True))
+            results.update(zip(flat.types[self.to], parts, strict=True))
         return results
 
 
@@ -83,12 +84,16 @@ def message_recipe(
     dot = combine == "dot"
     combine = "copy" if len(operands) == 1 else "mul" if dot else combine
     return Recipe(
-        Propagate(function, slots, combine, to, reduce), operands, None if to == "edge" else to, dot
+        Propagate(function, slots, combine, to, reduce),
+        operands,
+        to,
+        None if to == "edge" else to,
+        dot,
     )
 
 
 def softmax_recipe(function: str, by: str) -> Recipe:
-    return Recipe(Summarize(function, "logits", "softmax", by), (("logits", "edge"),), by)
+    return Recipe(Summarize(function, "logits", "softmax", by), (("logits", "edge"),), "edge", by)
 
 
 def structure_of(graph: Any, function: str) -> Plan | Structure:

@@ -68,7 +68,7 @@ def _run(
     like = next((t for own in by_type for t in own.values()), None)
     return tuple(
         results[key] if key in results else torch.empty(0) if like is None else like.new_empty(0)
-        for key in types_of(recipe.spec.to)
+        for key in types_of(recipe.to)
     )
 
 

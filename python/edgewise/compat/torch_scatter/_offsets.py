@@ -10,6 +10,7 @@ from edgewise._arrays import replaced
 from edgewise._grouping import of_offsets
 from edgewise._scatter import spread_groups
 from edgewise._torch import TORCH
+from edgewise._torch.state import is_transformed
 
 
 class Segments:
@@ -31,7 +32,12 @@ class Segments:
             indptr = indptr.reshape(-1)
 
         ends = None
-        if not self.is_batched and indptr.is_cpu and TORCH.is_concrete([indptr]):
+        if (
+            not self.is_batched
+            and indptr.is_cpu
+            and TORCH.is_concrete([indptr])
+            and not is_transformed()
+        ):
             ends = indptr[:: max(1, self.count)].tolist()
         if items is None:
             items = ends[-1] if ends else indptr.reshape(-1)[-1].item() if indptr.numel() else 0  # type: ignore[assignment]
