@@ -89,3 +89,14 @@ def test_typed_products(on, device):
     assert gradients(ops.segment_mm(a, b, torch.tensor([1, 0, 1])), b) == [[[[1]], [[0]], [[2]]]]
     with torch.autocast(device, torch.bfloat16):
         assert ops.segment_mm(a, b, [1, 0, 1]).dtype == torch.bfloat16
+
+
+def test_a_large_bfloat16_product_is_right_whichever_matmul_runs_it(device):
+    a, b, bias = (
+        torch.randint(2, shape, device=device).bfloat16()
+        for shape in [(4200, 128), (2, 128, 1024), (2, 1024)]
+    )
+    expected = torch.cat(
+        [a[:200].float() @ b[0].float() + bias[0], a[200:].float() @ b[1].float() + bias[1]]
+    )
+    assert_close(ew.segment_mm(a, b, [200, 4000], bias=bias).float(), expected, rtol=0, atol=0)
