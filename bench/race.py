@@ -12,6 +12,7 @@ import runpy
 import sys
 from pathlib import Path
 
+from edgewise import _core
 from edgewise.bench.case import Arrays
 from edgewise.bench.limits import measure_limits
 from edgewise.bench.timing import measure, result_of
@@ -23,13 +24,13 @@ def main() -> None:
     parser.add_argument("suites", nargs="+", choices=SUITES)
     parser.add_argument("--data", type=Path, default=Path("data"), help="the folder of data sets")
     parser.add_argument("--results", type=Path, default=Path("build/race"))
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cpu", help="a PyTorch device, or numpy")
     parser.add_argument("--seconds", type=float, default=0.15, help="timing for each contender")
     parser.add_argument("--only", default="", help="a pattern that a case's line must match")
     parser.add_argument("--plug-in", type=Path)
     args = parser.parse_args()
 
-    arrays = Arrays(args.device)
+    arrays = Arrays(None if args.device == "numpy" else args.device)
     limits = measure_limits(arrays)
     add_peers = runpy.run_path(str(args.plug_in))["add_peers"] if args.plug_in else None
     args.results.mkdir(parents=True, exist_ok=True)
@@ -37,25 +38,25 @@ def main() -> None:
         results = []
         for graph, width, case in SUITES[suite](args.data, arrays):
             label = f"{graph} {width} {case.operation}{' + backward' * bool(case.gradients)}"
+            if not re.search(args.only, label):
+                continue
             if add_peers:
                 add_peers(case)
-            if not case.peers or not re.search(args.only, label):
-                continue
             result = result_of(
                 case, suite, graph, width, measure(case, arrays, args.seconds), limits
             )
             best = min(result.peers_ms, key=result.peers_ms.__getitem__)
             print(
-                f"{label:58} {result.ms:9.3f} ms {result.speedup:6.2f}x "
+                f"{label:66} {result.ms:9.3f} ms {result.speedup:6.2f}x "
                 f"{best:14} {result.share_of_limit:4.0%}",
                 flush=True,
             )
             results.append(dataclasses.asdict(result))
         if not args.only:
-            report = {"limits": dataclasses.asdict(limits), "results": results}
-            (args.results / f"{suite}-{Path(sys.prefix).name.lstrip('.')}.json").write_text(
-                json.dumps(report)
-            )
+            setting = {"device": args.device, "threads": _core.default_threads()}
+            report = {**setting, "limits": dataclasses.asdict(limits), "results": results}
+            name = [suite, Path(sys.prefix).name.lstrip("."), *map(str, setting.values())]
+            (args.results / f"{'-'.join(name)}.json").write_text(json.dumps(report))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The graphs and widths of each race. Files are named relative to the folder of data sets."""
 
 import dataclasses
-import importlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from edgewise.bench import files, graphs, matmul, rspmm, scatter, spgemm, spmm
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
 from edgewise.bench.run import FAMILIES, widths_for
-from sweep import race_sweep
+from sweep import SWEEPS
 
 Entry = tuple[str, int, Case]
 FILES = {
@@ -40,25 +39,9 @@ def each(
             yield data.name, width, case
 
 
-def ultra_cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
-    """rspmm as ULTRA calls it: unsorted edges, in the same tensors every time."""
-    ultra = importlib.import_module("edgewise.compat.ultra")
-    lists = arrays.of(np.stack([data.dst, data.src])), arrays.of(data.edge_types()[0])
-    for case in rspmm.cases(data, width, arrays):
-        if case.operation != "rspmm mul sum":
-            continue
-        case.ours = lambda relation, x, weight: ultra.generalized_rspmm(*lists, weight, relation, x)
-        case.details["lists"] = lists
-        yield case
-        if not case.gradients:
-            yield dataclasses.replace(
-                case, operation="rspmm mul sum, new graph", before=ew.clear_cache
-            )
-
-
 def race_rspmm(folder: Path, arrays: Arrays) -> Iterator[Entry]:
     for name in ("FB15k-237", "WN18RR", "FB13", "fb237_v1_ind"):
-        yield from each(ultra_cases, load(folder, name), [64, 512], arrays)
+        yield from each(rspmm.ultra_cases, load(folder, name), [64, 512], arrays)
 
 
 def race_scatter(folder: Path, arrays: Arrays) -> Iterator[Entry]:
@@ -186,6 +169,5 @@ SUITES = {
         race_spgemm_unsorted,
         race_spgemm_extras,
         race_generated,
-        race_sweep,
     )
-}
+} | SWEEPS

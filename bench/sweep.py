@@ -1,14 +1,16 @@
 """Every family on graphs, widths and layouts that nothing was tuned to."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from edgewise.bench import graphs
+from edgewise import _core
+from edgewise.bench import graphs, rspmm, scatter
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
-from edgewise.bench.run import FAMILIES, widths_for
+from edgewise.bench.run import FAMILIES, Family, widths_for
 
 
 def molecules(count: int, atoms: int = 25) -> Dataset:
@@ -27,30 +29,55 @@ def grid(side: int) -> Dataset:
     return Dataset(f"grid, {side}^2", src, dst, side * side, side * side).sorted()
 
 
+Inputs = Iterator[tuple[Dataset, list[int], list[int]]]
+Entries = Iterator[tuple[str, int, Case]]
+VARIANTS = {
+    "float64": lambda x: x.double(),
+    "float16": lambda x: x.half(),
+    "bfloat16": lambda x: x.bfloat16(),
+    "strided": lambda x: x.repeat_interleave(2, -1)[..., ::2],
+}
+
+
+def inputs() -> Inputs:
+    """Each graph, its widths, and those at which to try the VARIANTS."""
+    yield molecules(2), [17], []
+    yield molecules(64), [1000], []
+    yield molecules(512), [1, 3, 17, 100], [17, 100]
+    yield grid(400), [1, 3, 17], []
+    yield graphs.power_law("one hub, 300k", 30_000, 300_000, 3), [1, 17, 100], []
+    yield graphs.power_law("power law, 2M", 300_000, 2_000_000, 1), [3], []
+    # One thread would only repeat what the smaller graphs show.
+    if _core.default_threads() > 1:
+        yield graphs.power_law("power law, 20M", 1_500_000, 20_000_000, 0.7), [1], []
+
+
 def _varied(case: Case, variant: str) -> Case:
-    if variant == "strided":
-        inputs = [x.repeat_interleave(2, -1)[..., ::2] for x in case.inputs]
-    else:
-        inputs = [getattr(x, variant)() for x in case.inputs]
     # The sparse peers hold float32 values of their own.
-    peers = {
-        name: peer for name, peer in case.peers.items() if "sparse" not in name and name != "mkl"
-    }
-    return dataclasses.replace(case, inputs=inputs, peers=peers)
+    peers = {n: peer for n, peer in case.peers.items() if "sparse" not in n and n != "mkl"}
+    return dataclasses.replace(case, inputs=list(map(VARIANTS[variant], case.inputs)), peers=peers)
 
 
-def race_sweep(folder: Path, arrays: Arrays) -> Iterator[tuple[str, int, Case]]:
-    for data, widths, variants in [
-        (molecules(2), [17], []),
-        (molecules(512), [3, 100], ["double", "strided", "half"]),
-        (molecules(64), [1000], []),
-        (grid(400), [1, 17], []),
-        (graphs.power_law("one hub, 300k", 30_000, 300_000, 3), [3, 17], []),
-        (graphs.power_law("power law, 2M", 300_000, 2_000_000, 1), [3], []),
-    ]:
-        for family, cases in FAMILIES.items():
-            for width in widths_for(family, widths):
-                for case in cases(data, width, arrays):
-                    yield data.name, width, case
-                    for variant in variants * (width > 3 and not case.gradients):
+def _sweep(family: str, cases: Family, folder: Path, arrays: Arrays) -> Entries:
+    for data, widths, varied in inputs():
+        for width in widths_for(family, widths):
+            for case in cases(data, width, arrays):
+                yield data.name, width, case
+                # Rounding makes ties, and each library shares the gradient of a tie differently.
+                if (
+                    arrays.torch
+                    and width in varied
+                    and not (case.gradients and "max" in case.operation)
+                ):
+                    for variant in VARIANTS:
                         yield f"{data.name}, {variant}", width, _varied(case, variant)
+
+
+SWEEPS = {
+    f"sweep_{family}": functools.partial(_sweep, family, cases)
+    for family, cases in {
+        **FAMILIES,
+        "native_scatter": functools.partial(scatter.cases, native=True),
+        "ultra": rspmm.ultra_cases,
+    }.items()
+}

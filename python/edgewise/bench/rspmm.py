@@ -1,6 +1,8 @@
 """Cases for relational SpMM."""
 
+import dataclasses
 import functools
+import importlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -86,3 +88,19 @@ def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
         ours = functools.partial(ew.rspmm, graph, combine=combine, reduce=reduce)
         flops = 3 * data.num_edges * width
         yield Case(f"rspmm {combine} {reduce}", inputs, ours, peers, moved, flops, gradients)
+
+
+def ultra_cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
+    """rspmm as ULTRA calls it: unsorted edges, in the same tensors every time."""
+    ultra = importlib.import_module("edgewise.compat.ultra")
+    lists = arrays.of(np.stack([data.dst, data.src])), arrays.of(data.edge_types()[0])
+    for case in cases(data, width, arrays):
+        if case.operation != "rspmm mul sum":
+            continue
+        case.ours = lambda relation, x, weight: ultra.generalized_rspmm(*lists, weight, relation, x)
+        case.details["lists"] = lists
+        yield case
+        if not case.gradients:
+            yield dataclasses.replace(
+                case, operation="rspmm mul sum, new graph", before=ew.clear_cache
+            )

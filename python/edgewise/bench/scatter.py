@@ -27,20 +27,24 @@ def _numpy_peers(index: np.ndarray, size: int) -> dict[str, Contender]:
         "scatter sum": functools.partial(reduce, np.add, 0),
         "scatter max": lambda x: np.nan_to_num(reduce(np.maximum, -np.inf, x), neginf=0),
         "scatter softmax": softmax,
-        "gather": lambda x: x[index],
+        "gather by index": lambda x: x.take(index, 0),
+    }
+
+
+def _native(index: Array, size: int) -> dict[str, Contender]:
+    return {
+        "scatter sum": lambda x: ew.scatter(x, index, size=size),
+        "scatter max": lambda x: ew.scatter(x, index, size=size, reduce="max"),
+        "scatter softmax": lambda x: ew.softmax(x, index, size=size),
+        "gather by index": lambda x: ew.gather(x, index),
     }
 
 
 def _numpy_cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
     index, size = data.dst, data.num_dst
-    ours: dict[str, Contender] = {
-        "scatter sum": lambda x: ew.scatter(x, index, size=size),
-        "scatter max": lambda x: ew.scatter(x, index, size=size, reduce="max"),
-        "scatter softmax": lambda x: ew.softmax(x, index, size=size),
-        "gather": lambda x: ew.gather(x, index),
-    }
+    ours = _native(index, size)
     for name, peer in _numpy_peers(index, size).items():
-        x = arrays.random(size if name == "gather" else len(index), width)
+        x = arrays.random(size if name.startswith("gather") else len(index), width)
         yield Case(
             name,
             [x],
@@ -122,6 +126,7 @@ def _torch_peers(
             **{f"segment {r}": functools.partial(segment, r) for r in ("sum", "max")},
             "scatter softmax": functools.partial(torch_softmax, index, size),
             "gather": lambda x: x.index_select(0, ascending),
+            "gather by index": lambda x: x.index_select(0, index),
         },
         "index_add": {
             "scatter sum": lambda x: x.new_zeros(size, *x.shape[1:]).index_add_(0, index, x)
@@ -151,6 +156,7 @@ _OPERATIONS = [
     ("segment sum", ()),
     ("segment max", ()),
     ("gather", ()),
+    ("gather by index", ()),
     ("scatter sum", (0,)),
     ("scatter max", (0,)),
     ("scatter softmax", (0,)),
@@ -158,22 +164,23 @@ _OPERATIONS = [
 ]
 
 
-def cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
+def cases(data: Dataset, width: int, arrays: Arrays, native: bool = False) -> Iterator[Case]:
+    """Tensors go through the torch_scatter drop-in, unless `native`."""
     if not arrays.torch:
         yield from _numpy_cases(data, width, arrays)
         return
     index, size = arrays.of(data.dst), data.num_dst
     offsets = arrays.of(np.cumsum([0, *np.bincount(data.dst, minlength=size)]))
-    ours = _like_torch_scatter(
-        importlib.import_module("edgewise.compat.torch_scatter"), index, offsets, size
-    )
+    drop_in = importlib.import_module("edgewise.compat.torch_scatter")
+    ours = _native(index, size) if native else _like_torch_scatter(drop_in, index, offsets, size)
     peers = _torch_peers(arrays.torch, index, offsets, size)
     features = (width,) if width > 1 else ()
     # On a tie, each library shares the gradient of a max differently.
     items = arrays.distinct(data.num_edges, *features)
     for name, gradients in _OPERATIONS:
-        if rivals := {peer: own[name] for peer, own in peers.items() if name in own}:
-            x = arrays.random(size, *features) if name == "gather" else items
+        rivals = {peer: own[name] for peer, own in peers.items() if name in own}
+        if rivals and name in ours:
+            x = arrays.random(size, *features) if name.startswith("gather") else items
             yield Case(
                 name,
                 [x],

@@ -73,7 +73,8 @@ def product_case(factors: Sequence[Matrix], arrays: Arrays, with_unsorted: bool)
             lambda *given: graphblas.io.from_scipy_sparse(for_scipy(*given)),
             lambda a, b: (a @ b).new() if with_unsorted else (a @ b).new().wait(),
         )
-    if arrays.torch and not on_gpu and not with_unsorted:
+    # It has never been near MKL or GraphBLAS, and would take most of a race's time.
+    if arrays.torch and not on_gpu and list(peers) == ["scipy"] and not with_unsorted:
         peers["torch"] = (
             lambda *given: for_torch(*given).to_sparse_coo(),
             lambda a, b: (a @ b).coalesce(),
