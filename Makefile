@@ -10,12 +10,20 @@ TEST_PACKAGES := libgtest-dev libgmock-dev libboost-context-dev
 CLANG_PACKAGES := clang-16 libclang-rt-16-dev libomp-16-dev
 
 NATIVE := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
-CXX_FILES := $(shell find include src python/bindings tests -name '*.h' -o -name '*.cpp' -o -name '*.c')
+CXX_FILES := $(shell find include src python/bindings tests bench -name '*.h' -o -name '*.cpp' -o -name '*.c')
 
-.PHONY: run test outside sanitize aarch64 gpu-build gpu-kit gpu-check wheel lint format clean
+.PHONY: run bench-cpp test outside sanitize aarch64 gpu-build gpu-kit gpu-check wheel lint format clean
 
 run: $(VENV)/edgewise
 	edgewise bench $(if $(GRAPH),"$(GRAPH)")
+
+# Leaves its results beside those of bench/race.py.
+bench-cpp: $(VENV)/group-build
+	cmake --preset bench --log-level=WARNING
+	cmake --build build/bench
+	mkdir -p build/race
+	build/bench/bench/cpp/bench_speed >build/race/cpp_speed.jsonl
+	build/bench/bench/cpp/bench_scaling >build/race/cpp_scaling.jsonl
 
 test: $(VENV)/edgewise $(VENV)/group-test cpp-tests-test outside
 	pytest -q

@@ -29,6 +29,13 @@ def grid(side: int) -> Dataset:
     return Dataset(f"grid, {side}^2", src, dst, side * side, side * side).sorted()
 
 
+def hub(nodes: int, edges: int) -> Dataset:
+    """One node receives four edges in five."""
+    rng = np.random.default_rng(0)
+    dst = np.where(rng.random(edges) < 0.8, nodes // 3, rng.integers(nodes, size=edges))
+    return Dataset(f"one hub, {edges // 1000}k", rng.integers(nodes, size=edges), dst, nodes, nodes)
+
+
 Inputs = Iterator[tuple[Dataset, list[int], list[int]]]
 Entries = Iterator[tuple[str, int, Case]]
 VARIANTS = {
@@ -45,7 +52,7 @@ def inputs() -> Inputs:
     yield molecules(64), [1000], []
     yield molecules(512), [1, 3, 17, 100], [17, 100]
     yield grid(400), [1, 3, 17], []
-    yield graphs.power_law("one hub, 300k", 30_000, 300_000, 3), [1, 17, 100], []
+    yield hub(30_000, 300_000), [1, 17, 100], []
     yield graphs.power_law("power law, 2M", 300_000, 2_000_000, 1), [3], []
     # One thread would only repeat what the smaller graphs show.
     if _core.default_threads() > 1:

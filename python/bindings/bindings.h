@@ -22,6 +22,12 @@ void def_kernel(nb::module_& module, const char* name, Function* function) {
              nb::arg().none(), nb::arg());
 }
 
+template <class Fn>
+auto without_gil(const Fn& fn) {
+  const nb::gil_scoped_release unlocked;
+  return fn();
+}
+
 template <std::size_t kCount>
 using Words = std::array<std::string_view, kCount>;
 

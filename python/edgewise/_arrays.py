@@ -172,9 +172,11 @@ def framework_of(array: Any) -> Framework:
 
 def as_index(index: Any, function: str, name: str) -> Array:
     """An index array; a Python list becomes int64 even when it is empty."""
+    if framework_of(index) is not NUMPY:
+        return index
     if isinstance(index, (list, tuple, range)) and len(index) == 0:
         return np.empty(0, np.int64)
-    return framework_of(index).adopt(index, function, name)
+    return NUMPY.adopt(index, function, name)
 
 
 def require_choice(function: str, name: str, value: str, choices: tuple[str, ...]) -> None:

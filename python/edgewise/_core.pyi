@@ -2,21 +2,31 @@ from typing import Any, Protocol
 
 class NotPlainError(TypeError): ...
 
-class Groups:
-    @staticmethod
-    def from_index(
-        index: Any, size: int | None, function: str, name: str, wait: bool, context: Any, /
-    ) -> Groups: ...
-    @staticmethod
-    def from_offsets(
-        offsets: Any, items: int | None, function: str, name: str, wait: bool, context: Any, /
-    ) -> Groups: ...
-
 class Graph:
-    def __init__(self, src: Groups | None, dst: Groups, types: Groups | None, /) -> None: ...
-    def has_lists(self, lists: tuple[Any, ...], function: str, threads: int, /) -> bool: ...
     def sizes(self) -> tuple[int, int, int, int]: ...
     def prepare(self, context: Any, /) -> None: ...
+
+class GraphMaker(Protocol):
+    def __call__(
+        self,
+        function: str,
+        kind: str,
+        names: str,
+        indices: tuple[Any, ...],
+        sizes: tuple[int | None, ...],
+        context: Any,
+        /,
+    ) -> Graph: ...
+
+#: Waits for a GPU's check of the indices.
+make_graph: GraphMaker
+#: Does not wait, and reuses a recent graph whose indices have the same contents.
+find_or_make: GraphMaker
+
+def clear_cache() -> None: ...
+
+#: The first and last values of a list of indices on the host; nothing for any other array.
+def ends_of(array: Any, function: str, name: str, /) -> tuple[int, ...]: ...
 
 class SpgemmPlan:
     def __init__(

@@ -31,7 +31,7 @@ class Grouping(NamedTuple):
     ) -> tuple[Array, ...]:
         """Runs a Spec on `x`, whose result has `rows` along the axis."""
         plan, dim, _, items, flattened = self
-        shape = tuple(x.shape)
+        shape = tuple(x.shape)  # Slicing a torch.Size is slow.
         result = (rows, *shape[1:]) if dim == 0 else replaced(shape, dim, rows)
         if not flattened:
             return tuple(framework.dispatch(Call(spec, plan, result, dim, fill), (x,)))
@@ -83,8 +83,8 @@ def of_index(
         if gathers:
             shape = replaced(shape, dim, index.shape[dim])
         index = _without_repeats(function, shape, index, dim)
-    if index.ndim != 1:
-        return _elementwise(function, shape, index, dim, size)
+        if index.ndim != 1:
+            return _elementwise(function, shape, index, dim, size)
     plan = borrowed_plan(function, "index", "index", (index,), (0, size, 0, index.shape[0]))
     return Grouping(plan, dim, plan.sizes[1], plan.sizes[3])
 

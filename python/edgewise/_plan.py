@@ -36,7 +36,11 @@ class Plan:
     def build(self, function: str) -> _core.Graph:
         """The native graph. Indices on a GPU are checked there, without waiting."""
         if self.native is None:
-            self.native = find_or_make(function, self.kind, self.names, self.indices, self.sizes)
+            indices = self.indices
+            context = framework_of(indices[0]).context(indices[0])
+            self.native = _core.find_or_make(
+                function, self.kind, self.names, indices, self.sizes, context
+            )
         return self.native
 
     def recognize(self) -> None:
@@ -52,56 +56,9 @@ class Plan:
 Sizes = tuple[int | None, ...]
 
 
-def _make(
-    function: str, kind: str, names: str, indices: tuple[Array, ...], sizes: Sizes, wait: bool
-) -> _core.Graph:
-    make = _core.Groups.from_offsets if kind == "offsets" else _core.Groups.from_index
-    counts = {"edges": sizes, "index": sizes[1:], "offsets": sizes[3:]}[kind]
-    lists: list[Any] = [] if kind == "edges" else [None]
-    for index, count, name in zip(indices, counts, names.split(","), strict=False):
-        if kind == "index" and index.ndim == 3 and count is not None:
-            count //= max(1, index.shape[0] * index.shape[2])
-        lists.append(make(index, count, function, name, wait, framework_of(index).context(index)))
-    return _core.Graph(lists[0], lists[1], lists[2] if len(lists) > 2 else None)
-
-
-# Recently used graphs, newest first. The tuple is replaced and never changed, so it needs no lock.
-_recent: tuple[tuple[tuple[Any, ...], int, _core.Graph], ...] = ()
-_MOST_RECENT = 8
-_MOST_RECENT_EDGES = 1 << 24
-
-
-def find_or_make(
-    function: str, kind: str, names: str, indices: tuple[Array, ...], sizes: Sizes
-) -> _core.Graph:
-    """Reuses a recent graph only if its indices have the same contents."""
-    global _recent
-    first = indices[0]
-    framework = framework_of(first)
-    if kind == "offsets" or first.ndim != 1 or not framework.is_on_host(first):
-        return _make(function, kind, names, indices, sizes, wait=False)
-
-    key = (len(indices), sizes)
-    recent = _recent
-    for position, entry in enumerate(recent):
-        if entry[0] == key and entry[2].has_lists(indices, function, framework.context(first)):
-            if position > 0:
-                _recent = (entry, *recent[:position], *recent[position + 1 :])
-            return entry[2]
-
-    native = _make(function, kind, names, indices, sizes, wait=False)
-    if (edges := first.shape[0]) <= _MOST_RECENT_EDGES:
-        recent = ((key, edges, native), *recent[: _MOST_RECENT - 1])
-        while sum(entry[1] for entry in recent) > _MOST_RECENT_EDGES:
-            recent = recent[:-1]
-        _recent = recent
-    return native
-
-
 def clear_cache() -> None:
     """Forgets the sorted indices that calls on raw index arrays keep for reuse."""
-    global _recent
-    _recent = ()
+    _core.clear_cache()
 
 
 def _traced_sizes(kind: str, indices: tuple[Array, ...], sizes: Sizes) -> Shape:
@@ -125,13 +82,14 @@ def borrowed_plan(
     function: str, kind: str, names: str, indices: tuple[Array, ...], sizes: Sizes
 ) -> Plan:
     """A plan for one call on the caller's arrays. A size of None is read from the indices."""
-    if not any(size is None for size in sizes):
-        return Plan(kind, names, indices, sizes)  # type: ignore[arg-type]
-    if not framework_of(indices[0]).is_concrete(indices):
-        return Plan(kind, names, indices, _traced_sizes(kind, indices, sizes))
-    native = find_or_make(function, kind, names, indices, sizes)
-    plan = Plan(kind, names, indices, native.sizes())
-    plan.native = native
+    plan = Plan(kind, names, indices, sizes)  # type: ignore[arg-type]
+    for size in sizes:
+        if size is None:
+            is_concrete = framework_of(indices[0]).is_concrete(indices)
+            plan.sizes = (
+                plan.build(function).sizes() if is_concrete else _traced_sizes(kind, indices, sizes)
+            )
+            break
     return plan
 
 
@@ -147,9 +105,10 @@ def owned_plan(
     framework = framework_of(indices[0])
     if not framework.is_concrete(indices):
         return borrowed_plan(function, kind, names, indices, sizes)
-    native = _make(function, kind, names, indices, sizes, wait=True)
+    context = framework.context(indices[0])
+    native = _core.make_graph(function, kind, names, indices, sizes, context)
     if not framework.is_on_host(indices[0]):
-        native.prepare(framework.context(indices[0]))
+        native.prepare(context)
     copies = tuple(framework_of(a).cast(a, "int32", copy=True) for a in indices)
     plan = Plan(kind, names, copies, native.sizes())
     plan.native = native

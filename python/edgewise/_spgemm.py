@@ -4,11 +4,10 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from edgewise import _core
 from edgewise._arrays import Array, framework_of, is_tensor, require_choice
 from edgewise._formats import Stored, stored
+from edgewise._scipy import SciPyKind
 
 _NAME = "spgemm"
 _OPERANDS = ("a", "b", "d")
@@ -47,7 +46,9 @@ class Product:
         self.like = self.framework.empty(self.stored_values[0], (0,))
 
         operated = [
-            pattern and pattern._replace(is_transposed=pattern.is_transposed != (op != "none"))
+            pattern
+            if pattern is None or op == "none"
+            else pattern._replace(is_transposed=not pattern.is_transposed)
             for pattern, op in zip(self.patterns, (*ops, "none", "none"), strict=True)
         ]
         self.native = _core.SpgemmPlan(tuple(operated), top_n, drop_zeros, self.context())
@@ -89,42 +90,10 @@ class Product:
         return out
 
 
-class _SciPy:
-    takes_int32 = True
-
-    def __init__(self, like: Any) -> None:
-        import scipy.sparse
-
-        self._make = (
-            scipy.sparse.csr_matrix if scipy.sparse.isspmatrix(like) else scipy.sparse.csr_array
-        )
-        self._format = like.format
-
-    def result_dtype(self, values: Sequence[Array], scalars: Sequence[complex]) -> str:
-        # A factor of 1 leaves even a product of booleans as it is.
-        return np.result_type(*values, *[s for s in scalars if s != 1]).name
-
-    def readable(self, values: Array, conjugates: bool) -> Array:
-        return np.require(values.conj() if conjugates else values, requirements="A")
-
-    def wants_gradient(self, values: Sequence[Array]) -> bool:
-        return False
-
-    def numeric(self, product: Product, values: Sequence[Array], entries: int) -> Array:
-        return product.numeric(values, entries)
-
-    def matrix(self, offsets: Array, indices: Array, values: Array, shape: tuple[int, int]) -> Any:
-        matrix = self._make(shape)
-        # The constructor would scan the arrays, and refuses float16.
-        matrix.indptr, matrix.indices, matrix.data = offsets, indices, values
-        matrix.has_canonical_format = True
-        return matrix.asformat(self._format)
-
-
 def _kind_of(like: Any) -> Any:
     """What differs between the two libraries' matrices."""
     if not is_tensor(like):
-        return _SciPy(like)
+        return SciPyKind(like)
     from edgewise._torch.sparse import TorchKind
 
     return TorchKind(like)
@@ -162,7 +131,10 @@ def spgemm(
     """
     product = Product((a, b, d, mask), (op_a, op_b), (alpha, beta), top_n, drop_zeros)
     native, framework = product.native, product.framework
-    values, dtype = product.promoted(product.stored_values)
+    reads_values = not pattern or top_n is not None or drop_zeros
+    values, dtype = (
+        product.promoted(product.stored_values) if reads_values else ([None] * 3, "bool")
+    )
     arguments, workspace, context = (
         product.arguments(values),
         product.workspace(),

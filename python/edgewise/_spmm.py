@@ -11,6 +11,7 @@ from edgewise._messages import Propagate, Summarize
 from edgewise._plan import Plan
 
 _ARITHMETIC = ("add", "sub", "mul", "div")
+_REDUCTIONS = ("sum", "mean", "min", "max")
 _TARGETS = ("src", "dst", "edge")
 
 
@@ -41,14 +42,12 @@ class Recipe(NamedTuple):
             return self._run_types(graph, arrays, fill)
         spec = self.spec
         framework = framework_of(arrays[0])
-        operands = tuple(
-            [
-                framework.adopt(a, spec.function, name)
-                for a, (name, _) in zip(arrays, self.operands, strict=True)
-            ]
-        )
-        shape = (graph.rows(self.to), *self.features([tuple(a.shape)[1:] for a in operands]))
-        return framework.dispatch(Call(spec, graph, shape, 0, fill), operands)[0]
+        operands, shapes = [], []
+        for position, (name, _) in enumerate(self.operands):
+            operands.append(framework.adopt(arrays[position], spec.function, name))
+            shapes.append(tuple(operands[-1].shape)[1:])
+        shape = (graph.rows(self.to), *self.features(shapes))
+        return framework.dispatch(Call(spec, graph, shape, 0, fill), tuple(operands))[0]
 
     def _run_types(self, graph: Structure, arrays: Sequence[Any], fill: float | None) -> Any:
         spec, function = self.spec, self.spec.function
@@ -92,6 +91,17 @@ def message_recipe(
     )
 
 
+# Making a recipe takes as long as a small kernel.
+_SPMM = {
+    (first, end, combine, reduce): message_recipe(
+        "spmm", (("x", "src"), ("edge_data", "edge"))[first:end], combine, "dst", reduce
+    )
+    for first, end in ((0, 1), (1, 2), (0, 2))
+    for combine in _ARITHMETIC
+    for reduce in _REDUCTIONS
+}
+
+
 def softmax_recipe(function: str, by: str) -> Recipe:
     return Recipe(Summarize(function, "logits", "softmax", by), (("logits", "edge"),), "edge", by)
 
@@ -126,14 +136,12 @@ def spmm(
     array([  0., 210.])
     """
     require_choice("spmm", "combine", combine, _ARITHMETIC)
-    require_choice("spmm", "reduce", reduce, ("sum", "mean", "min", "max"))
+    require_choice("spmm", "reduce", reduce, _REDUCTIONS)
     if x is None and edge_data is None:
         raise ValueError("spmm: give x, edge_data or both")
-    given = slice(1 if x is None else 0, 1 if edge_data is None else 2)
-    recipe = message_recipe(
-        "spmm", (("x", "src"), ("edge_data", "edge"))[given], combine, "dst", reduce
-    )
-    return recipe.run(structure_of(graph, "spmm"), (x, edge_data)[given], fill)
+    first, end = 1 if x is None else 0, 1 if edge_data is None else 2
+    recipe = _SPMM[first, end, combine, reduce]
+    return recipe.run(structure_of(graph, "spmm"), (x, edge_data)[first:end], fill)
 
 
 def sddmm(

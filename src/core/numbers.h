@@ -122,7 +122,7 @@ EW_HOST_DEVICE Acc from_double(double value) {
 
 /// sum / count, rounded down for integers.
 template <class Acc>
-EW_HOST_DEVICE Acc mean_of(Acc sum, int64_t count) {
+EW_HOST_DEVICE Acc mean_of(Acc sum, std::int32_t count) {
   if constexpr (std::is_integral_v<Acc>) {
     return (sum / count) - (sum % count < 0 ? 1 : 0);
   } else {

@@ -81,10 +81,10 @@ struct Finish {
   Index correction = 0;
   double fill = 0;
 
-  /// For an average of `count` > 0 items.
   template <class Acc>
   [[nodiscard]] EW_HOST_DEVICE Acc average(Acc sum, Index count) const {
-    const Acc mean = mean_of(sum, count > correction ? count - correction : 1);
+    const Index divisor = count - correction;
+    const Acc mean = mean_of(sum, divisor > 1 ? divisor : 1);
     if constexpr (!std::is_integral_v<Acc>) {
       if (reduce == Reduce::root_mean) return std::sqrt(mean);
     }

@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <span>
-#include <vector>
 
 #include "core/pieces.h"
 #include "cpu/kernels.h"
 #include "cpu/packing.h"
 #include "cpu/parallel.h"
 #include "cpu/results.h"
+#include "cpu/runs.h"
 
 namespace edgewise::cpu {
 namespace {
@@ -24,6 +25,13 @@ class Walker {
       messages_.use_stage();
       choose_tiles(simd::Form::copy);
     }
+    if (form && !messages_.is_staged() && prefers_whole_rows()) {
+      if (auto* reduce =
+              simd::find_reduce_whole_rows(*form, messages_.dtype(), results_.reducer())) {
+        tiles_[0] = {reduce, {0, work.width()}};
+        tile_count_ = 1;
+      }
+    }
     max_items_ = messages_.max_items();
   }
 
@@ -34,22 +42,17 @@ class Walker {
     int64_t group = piece.begin.group;
     if (piece.is_partial()) {
       const Index end = piece.unfinished ? piece.end.position : offsets[group + 1];
-      reduce_long_run(piece.begin.position, end, partial, space);
+      reduce_long_run(piece.begin.position, end, max_items_,
+                      [&](simd::Runs runs) { reduce_block(runs, partial, space); });
       ++group;
     }
     while (group < piece.end.group) {
-      const Index* first = offsets + group;
-      const Index* last = first + std::min(results_.max_groups(), piece.end.group - group);
-      int64_t fitting = std::upper_bound(first, last + 1, *first + max_items_) - first - 1;
       const simd::Totals totals = results_.place_for(group, space);
-      if (fitting > 0) {
-        reduce_block({first, fitting, false}, totals, space);
-      } else {
-        reduce_long_run(first[0], first[1], totals, space);
-        fitting = 1;
-      }
-      write(totals, group, fitting);
-      group += fitting;
+      const int64_t reduced = reduce_next_runs(
+          offsets + group, std::min(results_.max_groups(), piece.end.group - group), max_items_,
+          [&](simd::Runs runs) { reduce_block(runs, totals, space); });
+      write(totals, group, reduced);
+      group += reduced;
     }
   }
 
@@ -66,6 +69,16 @@ class Walker {
     simd::ReduceRuns* reduce;
     simd::Columns columns;
   };
+
+  /// Tiles pay by keeping totals in registers, but read and write each row in several parts.
+  [[nodiscard]] bool prefers_whole_rows() const {
+    constexpr int64_t kShortRun = 4;
+    const Table& lhs = work_.terms.lhs;
+    const int64_t bytes = work_.items * lhs.row_stride * size_of(lhs.dtype);
+    if (lhs.index == nullptr && bytes > 2 * kCacheBytes) return tile_count_ > 1;
+    const bool rereads = lhs.rows < work_.items;
+    return work_.items < kShortRun * work_.groups && tile_count_ > (rereads ? 2 : 1);
+  }
 
   bool choose_tiles(simd::Form form) {
     // An arg takes as many registers as its value.
@@ -84,31 +97,21 @@ class Walker {
 
   void reduce_block(simd::Runs runs, simd::Totals totals, Workspace& space) const {
     const Index begin = runs.bounds[0];
-    const int64_t items = runs.bounds[runs.count] - begin;
+    const int64_t items = runs.items();
     if (reduce_scalars_ != nullptr) {
-      // The loop reads whole vectors past the last item, so the caller's own array will not do.
       std::byte* stage = space.stage[0];
       const std::byte* dense = items > 0 ? messages_.evaluate(begin, items, space) : stage;
-      if (dense != stage) std::copy_n(dense, items * element_bytes(), stage);
-      return reduce_scalars_(stage, runs, totals);
+      // The loop reads past the last item, which the end of the caller's own array cannot allow.
+      if (dense != stage && begin + items + simd::kScalarsOverread > work_.items) {
+        std::copy_n(dense, items * element_bytes(), stage);
+        dense = stage;
+      }
+      return reduce_scalars_(dense, runs, totals);
     }
     const simd::Block block = messages_.block(begin, items, work_.arg.present, space);
     for (const Tile& tile : std::span(tiles_.data(), tile_count_)) {
-      simd::Totals own = totals;
-      own.values += tile.columns.begin * element_bytes();
-      if (work_.arg) own.args += tile.columns.begin * element_bytes();
-      tile.reduce(block, tile.columns, runs, own);
+      tile.reduce(block, tile.columns, runs, results_.advanced(totals, tile.columns.begin));
     }
-  }
-
-  void reduce_long_run(int64_t begin, int64_t end, simd::Totals totals, Workspace& space) const {
-    int64_t at = begin;
-    do {  // The last part of a split group can be empty, and must still hold the identity.
-      const Index bounds[] = {static_cast<Index>(at),
-                              static_cast<Index>(std::min(end, at + max_items_))};
-      reduce_block({bounds, 1, at > begin}, totals, space);
-      at = bounds[1];
-    } while (at < end);
   }
 
   void write(simd::Totals totals, int64_t first, int64_t groups) const {
@@ -129,56 +132,48 @@ class Walker {
   int64_t max_items_;
 };
 
-/// The pieces that hold work, and a row of scratch for each partial one.
-struct Schedule {
-  struct Task {
-    Piece piece;
-    int64_t partial;
-  };
-  struct Join {
-    int64_t group, first, count;
-  };
+Pieces pieces_of(const Aggregation& work) {
+  constexpr int64_t kFewestCycles = 8192;
+  constexpr int64_t kFewestSteps = 64;
+  constexpr int64_t kMostPieces = 1024;
+  return {work.offsets, work.groups, work.items,
+          std::max({kFewestCycles / cycles_for(1, work.width()), kFewestSteps,
+                    (work.groups + work.items) / kMostPieces})};
+}
 
-  std::vector<Task> tasks;
-  std::vector<Join> joins;
-  int64_t partials = 0;
+void aggregate_panel(const Aggregation& panel, const Pieces& pieces, int threads) {
+  constexpr Index kNone = -1;
+  const int64_t count = pieces.count();
+  const Walker walker(panel);
+  if (count == 1) return walker.walk(pieces.between({0, 0}, pieces.cut(1)), {});
 
-  explicit Schedule(const Aggregation& work) {
-    constexpr int64_t kShortestPiece = 512;
-    constexpr int64_t kMostPieces = 2048;
-    const Pieces pieces{work.offsets, work.groups, work.items,
-                        std::max(kShortestPiece, (work.groups + work.items) / kMostPieces)};
-    Cut begin{0, 0};
-    for (int64_t k = 0; k < pieces.count(); ++k) {
-      const Piece piece = pieces.between(begin, pieces.cut(k + 1));
-      begin = piece.end;
-      tasks.push_back({piece, partials});
-      if (!piece.is_partial()) continue;
-      if (!piece.continues) joins.push_back({piece.begin.group, partials, 0});
-      ++joins.back().count;
-      ++partials;
-    }
-  }
-};
+  // Each piece has a row here, which only the parts of split groups touch.
+  const TotalsBuffer partials(panel, count);
+  const auto split_groups = scratch<Index>(count);
+  std::atomic<int64_t> parts = 0;
+  parallel_for(threads_for(threads, cycles_for(panel.items + panel.groups, panel.width())), count,
+               [&](int64_t k) {
+                 const Piece piece = pieces.between(pieces.cut(k), pieces.cut(k + 1));
+                 walker.walk(piece, partials.at(k));
+                 split_groups[k] = piece.unfinished && !piece.continues ? piece.begin.group : kNone;
+                 if (piece.is_partial()) ++parts;
+               });
+  parallel_for(threads_for(threads, 8 * cycles_for(parts, panel.width())), parts > 0 ? count : 0,
+               [&](int64_t k) {
+                 if (const Index group = split_groups[k]; group != kNone) {
+                   walker.join(group, partials, k, pieces.last_piece_of(group) + 1 - k);
+                 }
+               });
+}
 
 }  // namespace
 
 void aggregate_sorted(const Aggregation& work, int threads) {
-  const Schedule schedule(work);
+  const Pieces pieces = pieces_of(work);
   Packer packer(work, /*may_narrow=*/true);
   for_each_panel(work, packer.panel_width(), [&](Aggregation& panel, int64_t) {
     packer.pack(panel, threads);
-    const Walker walker(panel);
-    const TotalsBuffer partials(panel, schedule.partials);
-    parallel_for(threads_for(threads, cycles_for(work.items + work.groups, panel.width())),
-                 std::ssize(schedule.tasks), [&](int64_t k) {
-                   walker.walk(schedule.tasks[k].piece, partials.at(schedule.tasks[k].partial));
-                 });
-    parallel_for(threads_for(threads, cycles_for(schedule.partials, panel.width())),
-                 std::ssize(schedule.joins), [&](int64_t k) {
-                   const auto& [group, first, count] = schedule.joins[k];
-                   walker.join(group, partials, first, count);
-                 });
+    aggregate_panel(panel, pieces, threads);
   });
 }
 

@@ -1,9 +1,11 @@
-// Narrow rows cost less to reduce than to sort. The items are cut into chunks, at places that
-// depend on the sizes alone; each chunk fills a table of its own, and the tables merge in order.
+// Narrow rows cost less to reduce than to sort. Each chunk of items fills a table of its own, and
+// the tables merge in order. Threads that outnumber the chunks share out each one's keys, which
+// changes no sum's order.
 
 #include <algorithm>
-#include <bit>
+#include <span>
 
+#include "cpu/chunks.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "cpu/results.h"
@@ -11,89 +13,131 @@
 namespace edgewise::cpu {
 namespace {
 
-int64_t chunks_for(const Aggregation& work) {
-  constexpr int64_t kMostChunks = 64;
-  constexpr int64_t kFewestItems = 16 << 10;
-  // Clearing and merging a chunk's table should stay a small part of the chunk's work.
-  const int64_t affordable =
-      std::max<int64_t>(work.items >= work.groups ? 2 : 1, work.items / (4 * work.groups));
-  const int64_t chunks = std::min({affordable, work.items / kFewestItems, kMostChunks});
-  return static_cast<int64_t>(
-      std::bit_floor(static_cast<std::uint64_t>(std::max<int64_t>(chunks, 1))));
+/// The row of each chunk's first key, and then the number of rows.
+std::vector<int64_t> first_rows_of(const std::vector<Chunk>& chunks) {
+  std::vector<int64_t> rows(chunks.size() + 1);
+  for (std::size_t k = 0; k < chunks.size(); ++k) rows[k + 1] = rows[k] + chunks[k].keys.size();
+  return rows;
 }
 
 class ChunkTables {
  public:
-  ChunkTables(const Aggregation& work, int64_t chunks)
+  ChunkTables(const Aggregation& work, const std::vector<Chunk>& chunks)
       : work_(work),
         chunks_(chunks),
-        messages_(work),
+        first_rows_(first_rows_of(chunks)),
         results_(work),
-        totals_(work, chunks * work.groups),
-        counts_(results_.needs_counts() ? scratch<Index>(chunks * work.groups) : nullptr) {
-    messages_.use_stage();
-    reduce_ = simd::find_reduce_by_key(messages_.dtype(), results_.reducer(), work.width());
-  }
+        totals_(work, first_rows_.back()),
+        counts_(results_.needs_counts() ? scratch<Index>(first_rows_.back()) : nullptr),
+        marks_(!results_.needs_exact_counts() &&
+               (work.reduce == Reduce::min || work.reduce == Reduce::max)),
+        reduce_(simd::find_reduce_by_key(accumulator_of(work.out.dtype), results_.reducer(),
+                                         work.width())) {}
 
-  void fill(int64_t chunk) const {
-    Workspace& space = Workspace::of_this_thread();
-    const simd::Totals table = totals_.at(chunk * work_.groups);
-    results_.ops().reset(table, work_.groups * work_.width());
-    Index* counts = counts_ ? counts_.get() + (chunk * work_.groups) : nullptr;
-    if (counts != nullptr) std::fill_n(counts, work_.groups, 0);
+  /// Fills one of `parts` ranges of a chunk's table.
+  void fill(int64_t number, int64_t part, int64_t parts) const {
+    const Chunk& chunk = chunks_[number];
+    const auto bound = [&](int64_t k) {
+      return chunk.keys.first + (chunk.keys.size() * k / parts);
+    };
+    const KeyRange keys{bound(part), bound(part + 1)};
+    const int64_t row = row_of(number, keys.first);
+    results_.ops().reset(totals_.at(row), keys.size() * work_.width());
+    if (counts_) std::fill_n(counts_.get() + row, keys.size(), 0);
+    if (parts == 1) return add(work_, chunk.begin, chunk.end, keys.first, row);
 
-    const int64_t end = work_.items * (chunk + 1) / chunks_;
-    for (int64_t begin = work_.items * chunk / chunks_, items = 0; begin < end; begin += items) {
-      items = std::min(messages_.max_items(), end - begin);
-      const Index* keys = work_.keys + begin;
-      Index padded[kMaxBlockItems + simd::kLookahead];
-      if (begin + items + simd::kLookahead > work_.items) {
-        std::fill_n(std::copy_n(keys, items, padded), simd::kLookahead, 0);
-        keys = padded;
-      }
-      const std::byte* dense = messages_.evaluate(begin, items, space);
-      reduce_(dense, work_.width(), keys, work_.arg ? messages_.ids(begin, items, space) : nullptr,
-              items, table);
-      if (counts == nullptr) continue;
-      if (results_.needs_exact_counts()) {
-        for (int64_t i = 0; i < items; ++i) ++counts[keys[i]];
-      } else {
-        for (int64_t i = 0; i < items; ++i) counts[keys[i]] = 1;
-      }
+    Subset subset(work_);
+    for (int64_t begin = chunk.begin; begin < chunk.end; begin += Subset::kMostItems) {
+      const Aggregation& chosen =
+          subset.select(begin, std::min(chunk.end, begin + Subset::kMostItems), keys);
+      add(chosen, 0, chosen.items, keys.first, row);
     }
   }
 
-  void write(int64_t first, int64_t last) const {
-    Index* counts = counts_ ? counts_.get() + first : nullptr;
-    for (int64_t chunk = 1; chunk < chunks_; ++chunk) {
-      const int64_t skip = chunk * work_.groups;
-      results_.ops().merge(totals_.at(first), totals_.at(first + skip),
-                           (last - first) * work_.width());
-      if (counts == nullptr) continue;
-      for (int64_t i = 0; i < last - first; ++i) counts[i] += counts[i + skip];
+  [[nodiscard]] int64_t rows() const { return first_rows_.back(); }
+  [[nodiscard]] int64_t max_groups() const { return results_.max_groups(); }
+
+  void write(KeyRange groups) const {
+    const int64_t width = work_.width();
+    const simd::Totals totals = results_.dense_place_for(groups.first, Workspace::of_this_thread());
+    Index counts[kMaxBlockItems];
+    results_.ops().reset(totals, groups.size() * width);
+    if (counts_) std::fill_n(counts, groups.size(), 0);
+    for (int64_t number = 0; number < std::ssize(chunks_); ++number) {
+      const KeyRange held = chunks_[number].keys;
+      const KeyRange shared{std::max(held.first, groups.first), std::min(held.end, groups.end)};
+      if (shared.size() <= 0) continue;
+      const int64_t skipped = shared.first - groups.first;
+      const int64_t row = row_of(number, shared.first);
+      results_.ops().merge(results_.advanced(totals, skipped * width), totals_.at(row),
+                           shared.size() * width);
+      for (int64_t i = 0; counts_ && i < shared.size(); ++i)
+        counts[skipped + i] += counts_[row + i];
     }
-    results_.write(totals_.at(first), first, last - first, counts);
+    if (marks_) results_.ops().mark_changed(totals.values, groups.size(), width, counts);
+    results_.write(totals, groups.first, groups.size(), counts);
   }
 
  private:
+  [[nodiscard]] int64_t row_of(int64_t chunk, int64_t key) const {
+    return first_rows_[chunk] + key - chunks_[chunk].keys.first;
+  }
+
+  /// Reduces items into the table that has `first_key` at `row`.
+  void add(const Aggregation& work, int64_t begin, int64_t end, int64_t first_key,
+           int64_t row) const {
+    Workspace& space = Workspace::of_this_thread();
+    Messages messages(work);
+    messages.use_stage();
+    const auto count = [&, counts = counts_.get()](int64_t from, int64_t to) {
+      for (const Index key : std::span(work.keys + from, to - from))
+        ++counts[row + key - first_key];
+    };
+    for (int64_t at = begin, items = 0; at < end; at += items) {
+      items = std::min(messages.max_items(), end - at);
+      const Index* keys = work.keys + at;
+      Index padded[kMaxBlockItems + simd::kLookahead];
+      if (at + items + simd::kLookahead > end) {
+        std::fill_n(std::copy_n(keys, items, padded), simd::kLookahead, first_key);
+        keys = padded;
+      }
+      const std::byte* dense = messages.evaluate(at, items, space);
+      reduce_({dense, work.width(), keys, first_key,
+               work.arg ? messages.ids(at, items, space) : nullptr, items},
+              totals_.at(row));
+      if (marks_ && results_.ops().holds_identity(dense, items * work.width()))
+        count(at, at + items);
+    }
+    // In a pass of their own, the counts do not compete with the totals for the cache.
+    if (counts_ && !marks_) count(begin, end);
+  }
+
   const Aggregation& work_;
-  int64_t chunks_;
-  Messages messages_;
+  const std::vector<Chunk>& chunks_;
+  std::vector<int64_t> first_rows_;
   Results results_;
   TotalsBuffer totals_;
   std::shared_ptr<Index[]> counts_;
+  /// Any item of a min or max but the identity leaves its mark on the total, and so need not be
+  /// counted to tell that its group is not empty.
+  bool marks_;
   simd::ReduceByKey* reduce_;
 };
 
 }  // namespace
 
 void aggregate_unsorted(const Aggregation& work, int threads) {
-  const int64_t chunks = chunks_for(work);
+  const std::vector<Chunk> chunks = chunks_of(work, threads);
+  const int64_t count = std::ssize(chunks);
   const ChunkTables tables(work, chunks);
-  parallel_for(threads_for(threads, cycles_for(work.items, work.width())), chunks,
-               [&](int64_t chunk) { tables.fill(chunk); });
-  parallel_ranges(threads_for(threads, chunks * work.groups * work.width()), work.groups,
-                  kMaxBlockItems, [&](int64_t first, int64_t last) { tables.write(first, last); });
+  const int filling = threads_for(threads, cycles_for(work.items, work.width()));
+  const int64_t parts =
+      std::max<int64_t>(1, std::min<int64_t>(filling, work.items / kFewestChunkItems) / count);
+  parallel_for(filling, count * parts,
+               [&](int64_t task) { tables.fill(task / parts, task % parts, parts); });
+  parallel_ranges(threads_for(threads, (tables.rows() + work.groups) * work.width() / 2),
+                  work.groups, tables.max_groups(),
+                  [&](int64_t first, int64_t end) { tables.write({first, end}); });
 }
 
 }  // namespace edgewise::cpu

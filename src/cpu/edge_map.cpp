@@ -31,32 +31,43 @@ void for_each_block(const Work& panel, int64_t most, int threads, const Fn& fn) 
                   });
 }
 
+bool is_plain_copy(const EdgeMap& work) {
+  const Table& lhs = work.terms.lhs;
+  return work.terms.combine == Combine::copy && !work.terms.weight && !work.winners &&
+         !work.sum_columns && lhs.dtype == work.out.dtype && window_on(lhs, work).is_contiguous() &&
+         window_on(work.out, work).is_contiguous();
+}
+
+/// Takes rows of any width, not panels.
+void copy_rows(const EdgeMap& work, int threads) {
+  const Table& lhs = work.terms.lhs;
+  const int64_t element = size_of(lhs.dtype);
+  const int64_t bytes = work.width() * element;
+  auto* gather = simd::find_gather_rows(bytes);
+  if (gather != nullptr && lhs.index != nullptr && lhs.shifts == nullptr &&
+      work.out.row_stride == work.width()) {
+    return for_each_block(work, kStageBytes / bytes, threads,
+                          [&](int64_t begin, int64_t items, Workspace&) {
+                            gather(lhs.data, lhs.row_stride * element, lhs.index + begin, items,
+                                   bytes, output_of(work, begin));
+                          });
+  }
+  const Messages messages(work);
+  auto* copy = simd::find_copy_rows();
+  const int64_t most = std::clamp<int64_t>(4 * kStageBytes / bytes, 1, kMaxBlockItems);
+  for_each_block(work, most, threads, [&](int64_t begin, int64_t items, Workspace& space) {
+    copy(messages.locate(lhs, begin, items, space.rows[0]), bytes, items, output_of(work, begin),
+         work.out.row_stride * element);
+  });
+}
+
 void write_messages(const EdgeMap& panel, int threads) {
+  if (is_plain_copy(panel)) return copy_rows(panel, threads);
   Messages messages(panel);
   const Table& out = panel.out;
-  const int64_t element = size_of(out.dtype);
-  const Table& lhs = panel.terms.lhs;
-  const bool is_direct = window_on(out, panel).is_contiguous() && out.dtype == lhs.dtype;
+  const bool is_direct =
+      window_on(out, panel).is_contiguous() && out.dtype == panel.terms.lhs.dtype;
   const auto form = is_direct ? messages.direct_form() : std::nullopt;
-
-  if (form == simd::Form::copy && !panel.terms.weight) {
-    auto* gather = simd::find_gather_rows(panel.width() * element);
-    if (gather != nullptr && lhs.index != nullptr && lhs.shifts == nullptr &&
-        out.row_stride == panel.width()) {
-      return for_each_block(panel, messages.max_items(), threads,
-                            [&](int64_t begin, int64_t items, Workspace&) {
-                              gather(lhs.data, lhs.row_stride * element, lhs.index + begin, items,
-                                     output_of(panel, begin));
-                            });
-    }
-    auto* copy = simd::find_copy_rows();
-    return for_each_block(
-        panel, messages.max_items(), threads, [&](int64_t begin, int64_t items, Workspace& space) {
-          copy(messages.locate(lhs, begin, items, space.rows[0]), panel.width() * element, items,
-               output_of(panel, begin), out.row_stride * element);
-        });
-  }
-
   if (auto* map = form ? simd::find_map_rows(*form, out.dtype, panel.width()) : nullptr) {
     return for_each_block(panel, messages.max_items(), threads,
                           [&](int64_t begin, int64_t items, Workspace& space) {
@@ -127,6 +138,7 @@ EdgeMap as_zero_fill(const EdgeMap& work) {
 
 void edge_map(const EdgeMap& work, int threads) {
   if (work.columns == 0) return edge_map(as_zero_fill(work), threads);
+  if (is_plain_copy(work)) return copy_rows(work, threads);
   // A result with whole rows is bound by writing them, which narrow panels would only slow.
   Packer packer(work, /*may_narrow=*/work.sum_columns);
   const auto carried =

@@ -39,28 +39,13 @@ void for_each_run(const RawIndex& index, int64_t begin, int64_t end, Fn&& fn) {
 
 void offsets_of_sorted(const Index* keys, int64_t items, int64_t size, Index* offsets,
                        int threads) {
-  // Each task owns a range of groups. Marking where each one ends and then closing the gaps has
-  // no branch to mispredict.
-  offsets[0] = 0;
-  const int64_t step = std::max<int64_t>(1, std::min(kStep, size / (int64_t{8} * threads)));
-  parallel_ranges(threads, size, step, [&](int64_t first, int64_t last) {
-    const Index* begin = std::lower_bound(keys, keys + items, first);
-    const Index* end = std::lower_bound(begin, keys + items, last);
-    if (end - begin > 256 * (last - first)) {
-      for (int64_t group = first; group < last; ++group) {
-        begin = std::upper_bound(begin, end, group);
-        offsets[group + 1] = static_cast<Index>(begin - keys);
-      }
-      return;
-    }
-    std::fill(offsets + first + 1, offsets + last + 1, static_cast<Index>(begin - keys));
-    for (const Index* key = begin; key < end; ++key) {
-      offsets[*key + 1] = static_cast<Index>(key - keys + 1);
-    }
-    for (int64_t group = first + 1; group < last; ++group) {
-      offsets[group + 1] = std::max(offsets[group + 1], offsets[group]);
-    }
-  });
+  if (items > 0) std::fill_n(offsets, keys[0] + 1, 0);
+  std::fill(offsets + (items > 0 ? keys[items - 1] + 1 : 0), offsets + size + 1,
+            static_cast<Index>(items));
+  auto* mark = simd::find_mark_offsets();
+  parallel_ranges(
+      threads_for(threads, (items / 2) + (2 * size)), items, kStep,
+      [&](int64_t begin, int64_t end) { mark(keys, std::max<int64_t>(begin, 1), end, offsets); });
 }
 
 /// A stable counting sort of [0, items) into `bins`, in `chunks` parallel parts. It calls
@@ -173,8 +158,8 @@ bool same_values(const RawIndex& list, const Index* known, int threads) {
 
 void group(const Index* keys, int64_t items, int64_t size, Index* offsets, Index* order,
            int threads) {
-  threads = threads_for(threads, (4 * items) + size);
   if (order == nullptr) return offsets_of_sorted(keys, items, size, offsets, threads);
+  threads = threads_for(threads, (4 * items) + size);
   offsets[size] = static_cast<Index>(items);
   constexpr int64_t kCountersInCache = 1 << 16;
   if (size * threads > kCountersInCache) {

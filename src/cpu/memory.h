@@ -8,6 +8,8 @@
 namespace edgewise::cpu {
 
 inline constexpr int64_t kCacheLine = 64;
+/// What an array can count on of the last-level cache.
+inline constexpr int64_t kCacheBytes = 8 << 20;
 
 /// Uninitialised memory that starts on a cache line.
 std::shared_ptr<void> allocate(int64_t bytes);

@@ -61,11 +61,11 @@ std::optional<Form> Messages::direct_form() const {
 int64_t Messages::max_items() const {
   const int64_t staged_bytes =
       (staged_ || widens_weight_ ? work_.width() : 1) * size_of(accumulator_);
-  // Tiles take turns on a block, so its rows should still be in the nearest cache, and their memory
-  // pages open, for the next tile.
+  // Tiles take turns on a block, so its rows should still be in a near cache for the next tile.
+  constexpr int64_t kBlockBytes = 64 << 10;
   const int64_t row_bytes = work_.width() * size_of(dtype());
-  const int64_t block_bytes = row_bytes > simd::kTileBytes ? 16 << 10 : 64 << 10;
-  return std::min({kMaxBlockItems, kStageBytes / staged_bytes, block_bytes / row_bytes});
+  return std::min(
+      {kMaxBlockItems, kStageBytes / staged_bytes, std::max<int64_t>(1, kBlockBytes / row_bytes)});
 }
 
 simd::RowPointers Messages::locate(const Table& table, int64_t begin, int64_t items,
@@ -89,7 +89,8 @@ const std::byte* Messages::load(const Table& table, simd::Window window, DType d
     if (table.index == nullptr && table.row_stride == window.width()) return table.address(begin);
     if (table.index != nullptr) {
       if (auto* gather = simd::find_gather_rows(window.width() * size_of(dense))) {
-        gather(table.data, table.row_stride * size_of(dense), table.index + begin, items, buffer);
+        gather(table.data, table.row_stride * size_of(dense), table.index + begin, items,
+               window.width() * size_of(dense), buffer);
         return buffer;
       }
     }

@@ -38,6 +38,7 @@ class Messages {
   [[nodiscard]] std::optional<simd::Form> direct_form() const;
   /// Chooses to stage.
   void use_stage() { staged_ = true; }
+  [[nodiscard]] bool is_staged() const { return staged_; }
 
   [[nodiscard]] DType dtype() const { return staged_ ? accumulator_ : work_.terms.lhs.dtype; }
   [[nodiscard]] int64_t max_items() const;

@@ -1,9 +1,8 @@
-#include <algorithm>
-
 #include "core/pieces.h"
 #include "cpu/kernels.h"
 #include "cpu/packing.h"
 #include "cpu/parallel.h"
+#include "cpu/runs.h"
 
 namespace edgewise::cpu {
 namespace {
@@ -17,24 +16,13 @@ void walk(const Aggregation& panel, int64_t plane_bytes, int64_t first, int64_t 
     reduce = simd::find_moment_runs(simd::Form::copy, panel.columns);
   }
   Workspace& space = Workspace::of_this_thread();
-  const auto reduce_runs = [&](simd::Runs runs, int64_t group) {
-    const simd::Block block =
-        messages.block(runs.bounds[0], runs.bounds[runs.count] - runs.bounds[0], false, space);
-    reduce(block, panel.columns, runs, {panel.out.address(group), nullptr, panel.out.row_stride, 0},
-           plane_bytes);
-  };
-  const int64_t most = messages.max_items();
   for (int64_t group = first; group < last;) {
-    const Index* bounds = panel.offsets + group;
-    const int64_t fitting =
-        std::upper_bound(bounds, panel.offsets + last + 1, *bounds + most) - bounds - 1;
-    if (fitting > 0) reduce_runs({bounds, fitting, false}, group);
-    for (int64_t at = bounds[0]; fitting == 0 && at < bounds[1]; at += most) {
-      const Index part[] = {static_cast<Index>(at),
-                            static_cast<Index>(std::min<int64_t>(bounds[1], at + most))};
-      reduce_runs({part, 1, at > bounds[0]}, group);
-    }
-    group += std::max<int64_t>(fitting, 1);
+    const simd::Totals totals{panel.out.address(group), nullptr, panel.out.row_stride, 0};
+    group += reduce_next_runs(panel.offsets + group, last - group, messages.max_items(),
+                              [&](simd::Runs runs) {
+                                reduce(messages.block(runs.bounds[0], runs.items(), false, space),
+                                       panel.columns, runs, totals, plane_bytes);
+                              });
   }
 }
 

@@ -19,6 +19,7 @@ class Multiplier {
   explicit Multiplier(const Product& work)
       : work_(work),
         ops_(simd::find_gemm_ops(work.a.dtype)),
+        store_(simd::find_store_rows(work.c.dtype, accumulator_of(work.c.dtype))),
         element_(size_of(accumulator_of(work.a.dtype))),
         // A packed panel of this depth stays in the nearest caches.
         depth_(1024 / element_),
@@ -63,7 +64,7 @@ class Multiplier {
             packs ? 0 : b.head_stride, depth, columns.count};
         ops_.multiply_rows({weighted_rows(work_, ops_, items, {k, depth}, false), block,
                             k == 0 ? bias : nullptr, out, items.span.count,
-                            k > 0 || (in_place_ && work_.accumulate)});
+                            k > 0 || (in_place_ && work_.accumulate), !streams(items)});
       }
       if (!in_place_)
         deliver(items, columns, out, dots != nullptr ? dots + (done * element_) : nullptr);
@@ -73,22 +74,38 @@ class Multiplier {
   [[nodiscard]] int64_t element_bytes() const { return element_; }
 
  private:
+  /// Whether both a and c are walked from end to end, which the hardware foresees.
+  [[nodiscard]] bool streams(const Items& items) const {
+    constexpr int64_t kNarrow = 32;
+    return items.are_consecutive_in(work_.a) && items.are_consecutive_in(work_.c) &&
+           std::max(work_.inner, work_.outer) <= kNarrow;
+  }
+
   void deliver(const Items& items, Span columns, std::byte* const* products,
                std::byte* dots) const {
+    const simd::Window window{1, columns.count, 0, work_.c.column_stride};
+    const bool overwrites = dots == nullptr && !work_.accumulate;
+    if (overwrites && items.are_consecutive_in(work_.c)) {
+      return store_(products[0], window, items.span.count,
+                    work_.c.address(items.span.begin, 0, columns.begin), work_.c.row_stride);
+    }
     RowBlock& block = RowBlock::of_this_thread(3);
     std::byte* const* c = dots != nullptr ? block.read(work_.c, items, columns)
                                           : block.locate(work_.c, items, columns);
     for (int64_t i = 0; i < items.span.count; ++i) {
       if (dots != nullptr) {
         ops_.add_dot(products[i], c[i], columns.count, dots + (i * element_));
+      } else if (overwrites) {
+        store_(products[i], window, 1, c[i], 0);
       } else {
-        write_row(work_.c, c[i], products[i], columns.count, work_.accumulate);
+        write_row(work_.c, c[i], products[i], columns.count, true);
       }
     }
   }
 
   const Product& work_;
   simd::GemmOps ops_;
+  simd::StoreRows* store_;
   int64_t element_;
   int64_t depth_;
   bool in_place_;

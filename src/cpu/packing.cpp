@@ -7,7 +7,6 @@ namespace {
 
 // Packing a row costs about as much as reading it a few times.
 constexpr int64_t kReadsToPay = 6;
-constexpr int64_t kCacheBytes = 8 << 20;
 
 bool is_strided(const Table& table, int64_t columns) {
   return columns > 1 && table.column_stride != 1;

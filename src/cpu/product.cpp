@@ -25,9 +25,15 @@ std::byte* const* RowBlock::padded(int64_t rows) {
 std::byte* const* RowBlock::locate(const Table& table, const Items& items, Span columns) {
   std::byte* base = table.address(0, 0, columns.begin);
   const int64_t pitch = table.row_stride * size_of(table.dtype);
-  const Table own = table;  // A copy, so that the stores below cannot change it.
-  for (int64_t i = 0, count = items.span.count; i < count; ++i)
-    rows_[i] = base + (items.row_in(own, i) * pitch);
+  const auto [begin, count] = items.span;
+  if (table.index != nullptr && items.listed != nullptr) {
+    for (int64_t i = 0; i < count; ++i) rows_[i] = base + (items.row_in(table, i) * pitch);
+  } else {
+    const Index* index = table.index != nullptr ? table.index : items.listed;
+    locate_(index != nullptr ? base : base + (begin * pitch), pitch,
+            index != nullptr ? index + begin : nullptr, count,
+            const_cast<const std::byte**>(rows_));
+  }
   return padded(items.span.count);
 }
 
@@ -36,7 +42,7 @@ std::byte* const* RowBlock::dense(int64_t rows, int64_t bytes) {
   constexpr int64_t kSlack = simd::kTileRows * sizeof(double);
   std::byte* memory = reserve((rows * bytes) + kSlack);
   std::fill_n(memory + (rows * bytes), kSlack, std::byte{0});
-  for (int64_t i = 0; i < rows; ++i) rows_[i] = memory + (i * bytes);
+  locate_(memory, bytes, nullptr, rows, const_cast<const std::byte**>(rows_));
   return padded(rows);
 }
 

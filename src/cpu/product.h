@@ -29,6 +29,9 @@ struct Items {
   Span span;
   const Index* listed = nullptr;
 
+  [[nodiscard]] bool are_consecutive_in(const Table& table) const {
+    return listed == nullptr && table.index == nullptr;
+  }
   [[nodiscard]] int64_t row_in(const Table& table, int64_t i) const {
     const int64_t position = listed != nullptr ? listed[span.begin + i] : span.begin + i;
     return table.index != nullptr ? table.index[position] : position;
@@ -54,6 +57,7 @@ class RowBlock {
  private:
   std::byte* const* padded(int64_t rows);
 
+  simd::Locate* locate_ = simd::find_locate();
   std::byte* rows_[kMostItems + simd::kRowPadding];
   std::shared_ptr<std::byte[]> memory_;
   int64_t capacity_ = 0;

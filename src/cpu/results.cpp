@@ -32,9 +32,18 @@ int64_t Results::max_groups() const {
   return std::min(kMaxBlockItems, kStageBytes / (work_.width() * size_of(accumulator_)));
 }
 
+simd::Totals Results::place_in(Workspace& space) const {
+  return {space.totals[0], work_.arg ? space.totals[1] : nullptr, work_.width(), work_.width()};
+}
+
+simd::Totals Results::dense_place_for(int64_t first, Workspace& space) const {
+  const simd::Totals totals = place_for(first, space);
+  return totals.pitch == work_.width() && totals.arg_pitch == work_.width() ? totals
+                                                                            : place_in(space);
+}
+
 simd::Totals Results::place_for(int64_t first, Workspace& space) const {
-  simd::Totals totals{space.totals[0], work_.arg ? space.totals[1] : nullptr, work_.width(),
-                      work_.width()};
+  simd::Totals totals = place_in(space);
   if (holds_totals(work_.out, accumulator_)) {
     totals.values = work_.out.address(first);
     totals.pitch = work_.out.row_stride;

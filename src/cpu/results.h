@@ -37,12 +37,20 @@ class Results {
   [[nodiscard]] int64_t max_groups() const;
   /// Where to total the groups from `first` on: in the outputs themselves if their types allow.
   [[nodiscard]] simd::Totals place_for(int64_t first, Workspace& space) const;
+  /// The same, for the flat operations.
+  [[nodiscard]] simd::Totals dense_place_for(int64_t first, Workspace& space) const;
+  [[nodiscard]] simd::Totals advanced(simd::Totals totals, int64_t elements) const {
+    totals.values += elements * size_of(accumulator_);
+    if (work_.arg) totals.args += elements * size_of(accumulator_);
+    return totals;
+  }
 
   /// Finishes the totals, and stores those that are not in place.
   void write(simd::Totals totals, int64_t first, int64_t groups, const Index* counts) const;
 
  private:
   [[nodiscard]] bool holds_totals(const Table& table, DType dtype) const;
+  [[nodiscard]] simd::Totals place_in(Workspace& space) const;
 
   const Aggregation& work_;
   DType accumulator_;

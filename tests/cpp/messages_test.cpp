@@ -30,6 +30,7 @@ class Trial {
 
   bool vary_layouts = false;
   bool add_specials = false;
+  int threads = 2;
 
   /// Powers of two, so that quotients are exact too; for a product, only 1 and -1.
   Operand operand(Target target, const Dims& features, int largest_exponent = 2) {
@@ -54,7 +55,7 @@ class Trial {
     if (arg_type) reduction.arg = arg.view();
     if (reduction.reduce == Reduce::mean) reduction.counts = counts.view();
 
-    aggregate(graph_, message, by, reduction, out, Tools::context());
+    aggregate(graph_, message, by, reduction, out, Tools::context(threads));
 
     const auto expected = reference::aggregate(edges_, message, by, reduction, features_);
     EXPECT_TRUE(same(out.values(), expected.values));
@@ -206,18 +207,72 @@ TEST_P(EveryBackend, LongInputsMatchReference) {
   }
 }
 
+TEST_P(EveryBackend, UnsortedItemsMatchReferenceHoweverThreadsShareThem) {
+  if (!on_cpu()) GTEST_SKIP() << "a GPU sorts the items";
+  // Keys that move on with the items make many chunks; scattered ones make few, which threads
+  // split.
+  constexpr int64_t kItems = 70'000;
+  constexpr int64_t kNodes = 40'000;
+  for (const int64_t spread : {int64_t{30}, kNodes}) {
+    Edges edges{"spread " + std::to_string(spread), {}, {50, kNodes, 1}};
+    for (int64_t e = 0; e < kItems; ++e) {
+      edges.lists[0].push_back(below(50));
+      edges.lists[1].push_back((e / 2 + below(spread)) % kNodes);
+      edges.lists[2].push_back(0);
+    }
+    for (const int64_t width : {1, 3}) {
+      const DType dtype = one_of(kFloats);
+      SCOPED_TRACE(describe(edges, dtype, {width}));
+      Trial trial(edges, dtype, {width}, rng_);
+      trial.threads = 5;
+      trial.vary_layouts = width > 1;
+      trial.add_specials = true;
+      const Operand items = trial.operand(Target::edge, {width});
+
+      trial.check_aggregate({{items, Combine::mul, trial.operand(Target::src, {width})}},
+                            Target::dst, {Reduce::mean, -7});
+      trial.check_aggregate({{items}}, Target::dst, {Reduce::min, -7});
+      trial.check_aggregate({{items}}, Target::dst, {Reduce::max, -7}, DType::i64);
+    }
+  }
+}
+
+TEST_P(EveryBackend, WideRowsInShortGroupsMatchReference) {
+  // Most nodes receive an edge or none, and one more than fit in a block.
+  Edges edges{"short groups", {}, {700, 300, 1}};
+  for (int64_t e = 0; e < 600; ++e) {
+    edges.lists[0].push_back(below(700));
+    edges.lists[1].push_back(e % 2 == 0 ? 7 : below(300));
+    edges.lists[2].push_back(0);
+  }
+  for (const DType dtype : kFloats) {
+    const Dims features{one_of({70, 200, 530})};
+    SCOPED_TRACE(describe(edges, dtype, features));
+    Trial trial(edges, dtype, features, rng_);
+    trial.add_specials = true;
+    const Formula weighted{
+        trial.operand(Target::src, features), Combine::copy, {}, trial.operand(Target::edge, {})};
+
+    trial.check_aggregate({weighted}, Target::dst, {});
+    trial.check_aggregate({{trial.operand(Target::edge, features)}}, Target::dst, {Reduce::max});
+    trial.check_edge_map({{weighted.lhs}}, features);
+  }
+}
+
 TEST_P(EveryBackend, ResultsHaveTheSameBitsForAnyThreadCount) {
   const int64_t edges = on_cpu() ? 100'000 : 5000;
-  std::vector<int64_t> dst(edges);
-  for (int64_t& node : dst) node = below(2) == 0 ? 3 : below(500);
-  for (const int64_t width : {1, 24}) {
+  for (const auto& sizes : {std::pair<int64_t, int64_t>{500, 1}, {500, 24}, {edges / 2, 1}}) {
+    const int64_t nodes = sizes.first;
+    const int64_t width = sizes.second;
+    std::vector<int64_t> dst(edges);
+    for (int64_t& node : dst) node = below(2) == 0 ? 3 : below(nodes);
     Tensor values = blank(DType::f32, {edges, width});
     std::normal_distribution<double> normal;
     for (int64_t i = 0; i < values.size(); ++i)
       values.set(i, std::exp(5 * normal(rng_)) * normal(rng_));
     const auto sum_with = [&](int threads) {
-      const Graph graph({}, Groups(list(dst), 500, context(threads)));
-      const Tensor out = blank(DType::f32, {500, width});
+      const Graph graph({}, Groups(list(dst), nodes, context(threads)));
+      const Tensor out = blank(DType::f32, {nodes, width});
       aggregate(graph, {{{values}}}, Target::dst, {}, out, context(threads));
       return out.values();
     };

@@ -134,17 +134,21 @@ std::vector<std::pair<Position, Number>> read_csr(const View& offsets, const Vie
 }
 
 TEST_P(EveryBackend, SpgemmAndItsGradientsMatchReference) {
-  // Nothing; every size of row; dense bands; a huge inner size; and a huge width.
+  // Nothing; every size of row; more short rows than are listed at once; dense bands; a huge inner
+  // size; and a huge width.
   const std::vector<std::pair<Shape, Shape>> shapes = {
       {{0, 3, 2}, {3, 0, 2}},
       {{4, 0, 2}, {0, 5, 2}},
       {{30, 20, 4}, {20, 25, 6}},
+      {{300, 200, 14}, {200, 60, 14}},
+      {{300, 300, 4, true}, {300, 310, 4, true}},
+      {{300, 50, 700}, {50, 40, 4}},
       {{12, 40, 16}, {40, 900, 120}},
       {{3, 12, 30}, {12, 30'000, 3000}},
       {{40, 90, 60, true}, {90, 150, 30, true}},
       {{9, 1'000'000'000, 9}, {1'000'000'000, 9, 3}},
       {{9, 9, 5}, {9, 1'000'000'000, 150}}};
-  for (int round = 0; round < (on_cpu() ? 160 : 56); ++round) {
+  for (int round = 0; round < (on_cpu() ? 220 : 55); ++round) {
     SCOPED_TRACE("round " + std::to_string(round));
     const auto [left, right] = shapes[round % shapes.size()];
     const DType dtype = one_of({DType::f32, DType::f64, DType::c64, DType::c128, DType::i64});

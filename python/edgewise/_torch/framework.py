@@ -5,6 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,6 +18,7 @@ from edgewise._torch.parts import Piecewise
 from edgewise._torch.rules import rules_for
 from edgewise._torch.state import PLAIN_TYPES, are_plain, is_intercepted, is_traced, is_transformed
 
+_PLAIN_INDEX_TYPES = (*PLAIN_TYPES, np.ndarray)
 _is_autocasting = torch._C._is_any_autocast_enabled
 _is_compiling = torch.compiler.is_compiling
 _MULTIPLIES_BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
@@ -105,7 +107,9 @@ class Torch:
         for operand in operands:
             is_plain = is_plain and type(operand) in PLAIN_TYPES
             needs_gradient = needs_gradient or operand.requires_grad
-        if is_plain and (call.plan.native or are_plain(call.plan.indices)):
+        for index in () if call.plan.native else call.plan.indices:
+            is_plain = is_plain and type(index) in _PLAIN_INDEX_TYPES
+        if is_plain:
             # Finding the rarer kinds of tensor by their exception keeps the common call short.
             try:
                 if needs_gradient and torch.is_grad_enabled():

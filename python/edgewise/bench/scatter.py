@@ -58,7 +58,7 @@ def _numpy_cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
 
 def _moved(operation: str, data: Dataset, width: int) -> int:
     items, groups = data.num_edges, data.num_dst
-    index = groups if operation.startswith("segment") else items
+    index = groups if operation.startswith("segment") or operation == "gather" else items
     results = (
         items if operation.endswith("softmax") else groups * (3 if operation.endswith("arg") else 1)
     )
@@ -105,7 +105,6 @@ def _torch_peers(
     torch: Any, index: Array, offsets: Array, size: int
 ) -> dict[str, dict[str, Contender]]:
     lengths = offsets.diff()
-    ascending = torch.repeat_interleave(lengths)
 
     def segment(reduce: str, x: Array) -> Array:
         # Its gradient takes the initial value for a winner, so that is given only to empty groups.
@@ -125,7 +124,7 @@ def _torch_peers(
             },
             **{f"segment {r}": functools.partial(segment, r) for r in ("sum", "max")},
             "scatter softmax": functools.partial(torch_softmax, index, size),
-            "gather": lambda x: x.index_select(0, ascending),
+            "gather": lambda x: x.repeat_interleave(lengths, 0, output_size=len(index)),
             "gather by index": lambda x: x.index_select(0, index),
         },
         "index_add": {

@@ -12,6 +12,8 @@ from edgewise._arrays import is_tensor
 from edgewise.bench.case import Arrays, Case, Contender
 from edgewise.bench.limits import Limits
 
+_LONGEST_SECONDS = 0.25
+
 
 class MismatchError(Exception):
     pass
@@ -109,7 +111,9 @@ def measure(case: Case, arrays: Arrays, seconds: float) -> dict[str, float]:
     turns = 3
     for turn in range(1, turns + 1):
         for name, run in runners.items():
-            while spent[name] == 0 or spent[name] < seconds * turn / turns:
+            # Unless it is very slow, a contender runs in every turn.
+            until = max(seconds * turn / turns, min(spent[name] + 1e-9, _LONGEST_SECONDS))
+            while spent[name] < until:
                 if case.before is not None and name == "edgewise":
                     case.before()
                 arrays.wait()

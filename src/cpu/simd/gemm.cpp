@@ -103,8 +103,9 @@ HWY_INLINE void for_each_panel(int64_t columns, const Fn& fn) {
 }
 
 template <class Tile>
-HWY_NOINLINE HWY_FLATTEN void multiply_panel(const RowProducts& work, int64_t first,
+HWY_NOINLINE HWY_FLATTEN void multiply_panel(const RowProducts& given, int64_t first,
                                              int64_t columns) {
+  const RowProducts work = given;  // A copy, which the stores below cannot change.
   using Acc = Tile::Acc;
   constexpr int64_t kRows = Tile::kRows;
   constexpr int64_t kPerLine = 64 / sizeof(Acc);
@@ -115,13 +116,12 @@ HWY_NOINLINE HWY_FLATTEN void multiply_panel(const RowProducts& work, int64_t fi
   for (int64_t base = 0; base < work.rows; base += kRows) {
     const Acc* a[kRows];
     HWY_UNROLL(8)
-    for (int row = 0; row < kRows; ++row) {
-      a[row] = as<Acc>(work.a[base + row]);
-      // Rows may lie anywhere, so the hardware cannot foresee the next ones.
-      const Acc* next_in = as<Acc>(work.a[base + row + (2 * kRows)]);
-      for (int64_t k = 0; k < depth && first == 0; k += kPerLine) hwy::Prefetch(next_in + k);
-      const Acc* next_out = as<Acc>(work.out[base + row + kRows]) + first;
-      for (int64_t i = 0; i < columns; i += kPerLine) hwy::Prefetch(next_out + i);
+    for (int row = 0; row < kRows; ++row) a[row] = as<Acc>(work.a[base + row]);
+    for (int row = 0; work.prefetches && row < kRows; ++row) {
+      const Acc* next_in = as<Acc>(work.a[base + row + (3 * kRows)]);
+      for (int64_t k = 0; k < depth && first == 0; k += kPerLine) prefetch_far(next_in + k);
+      const Acc* next_out = as<Acc>(work.out[base + row + (2 * kRows)]) + first;
+      for (int64_t i = 0; i < columns; i += kPerLine) prefetch_far(next_out + i);
     }
     Tile tile(columns, bias);
     for (int64_t k = 0; k < depth; ++k)

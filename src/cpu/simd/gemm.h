@@ -7,7 +7,7 @@
 namespace edgewise::cpu::simd {
 
 /// Lists of row pointers run this far past their end, repeating some valid row.
-inline constexpr int kRowPadding = 24;
+inline constexpr int kRowPadding = kLookahead;
 /// The most rows of a register tile, and so the fewest elements that an outer product reads.
 inline constexpr int kTileRows = 8;
 
@@ -27,6 +27,7 @@ struct RowProducts {
   std::byte* const* out;
   int64_t rows;
   bool adds;
+  bool prefetches = true;  ///< For rows that the hardware cannot foresee.
 };
 
 /// out (+)= the sum over i < items of a[i]^T c[i], which is [height, columns].

@@ -1,10 +1,12 @@
-// Scans of a caller's indices: plain loops, which the compiler vectorises for each target.
+// Scans of indices. Most are plain loops, which the compiler vectorises for each target.
 
 #include "cpu/simd/targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/indices.cpp"
 #include <hwy/foreach_target.h>
+
+#include <span>
 
 #include "cpu/simd/lanes-inl.h"
 
@@ -19,22 +21,27 @@ HWY_INLINE auto with_stride(int64_t stride, Fn&& fn) {
 }
 
 template <class T>
-HWY_FLATTEN void summarize(const void* index, int64_t stride, int64_t count, Index* out,
-                           IndexSummary& summary) {
+HWY_FLATTEN void summarize(const void* index, int64_t stride, int64_t count,
+                           Index* HWY_RESTRICT out, IndexSummary& summary) {
   const T* values = static_cast<const T*>(index);
-  with_stride(stride, [&](auto step) {
+  const auto scan = [&](auto step, auto keep) {
     T lowest = values[0];
     T highest = values[0];
     T falls = 0;
+    keep(0, values[0]);
     for (int64_t i = 1; i < count; ++i) {
-      lowest = std::min(lowest, values[i * step]);
-      highest = std::max(highest, values[i * step]);
-      falls |= values[i * step] < values[(i - 1) * step] ? 1 : 0;
+      const T value = values[i * step];
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+      falls |= value < values[(i - 1) * step] ? 1 : 0;
+      keep(i, value);
     }
     summary = {std::min<int64_t>(summary.lowest, lowest),
                std::max<int64_t>(summary.highest, highest), summary.ascending && falls == 0};
-    if (out == nullptr) return;
-    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Index>(values[i * step]);
+  };
+  with_stride(stride, [&](auto step) {
+    if (out == nullptr) return scan(step, [](int64_t, T) {});
+    scan(step, [out](int64_t i, T value) { out[i] = static_cast<Index>(value); });
   });
 }
 
@@ -47,6 +54,49 @@ HWY_FLATTEN bool equal(const void* index, int64_t stride, int64_t count, const I
     return difference == 0;
   });
 }
+
+/// Lists the positions in [begin, end) that is_chosen(tag, position) picks; returns their number.
+template <class IsChosen>
+HWY_INLINE int64_t list_where(int64_t begin, int64_t end, Index* positions,
+                              const IsChosen& is_chosen) {
+  int64_t count = 0;
+  for_each_element<Index>(end - begin, [&](auto d, int64_t i) {
+    const auto chosen = is_chosen(d, begin + i);
+    StoreU(Compress(Iota(d, 0) + Set(d, static_cast<Index>(begin + i)), chosen), d,
+           positions + count);
+    count += static_cast<int64_t>(CountTrue(d, chosen));
+  });
+  return count;
+}
+
+HWY_FLATTEN int64_t select(const Index* keys, int64_t begin, int64_t end, int64_t first_key,
+                           int64_t end_key, Index* positions) {
+  return list_where(begin, end, positions, [&](auto d, int64_t i) {
+    const auto key = LoadU(d, keys + i);
+    return AndNot(key < Set(d, static_cast<Index>(first_key)),
+                  key < Set(d, static_cast<Index>(end_key)));
+  });
+}
+
+HWY_FLATTEN void mark_offsets(const Index* keys, int64_t begin, int64_t end, Index* offsets) {
+  constexpr int64_t kStep = 1024;
+  Index starts[kStep];
+  for (; begin < end; begin += kStep) {
+    const int64_t count =
+        list_where(begin, std::min(end, begin + kStep), starts,
+                   [&](auto d, int64_t i) { return LoadU(d, keys + i - 1) < LoadU(d, keys + i); });
+    int64_t group = keys[begin - 1];
+    for (const Index start : std::span(starts, count)) {
+      const int64_t key = keys[start];
+      offsets[key] = start;
+      if (key > group + 1) std::fill(offsets + group + 1, offsets + key, start);
+      group = key;
+    }
+  }
+}
+
+MarkOffsets* choose_mark_offsets() { return &mark_offsets; }
+Select* choose_select() { return &select; }
 
 Summarize* choose_summarize(DType dtype) {
   return with_index_type(dtype, []<class T>(T) { return &summarize<T>; });
@@ -67,10 +117,14 @@ namespace edgewise::cpu::simd {
 
 HWY_EXPORT(choose_summarize);
 HWY_EXPORT(choose_equal);
+HWY_EXPORT(choose_select);
+HWY_EXPORT(choose_mark_offsets);
 HWY_EXPORT(target_name);
 
 Summarize* find_summarize(DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_summarize)(dtype); }
 Equal* find_equal(DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_equal)(dtype); }
+MarkOffsets* find_mark_offsets() { return HWY_DYNAMIC_DISPATCH(choose_mark_offsets)(); }
+Select* find_select() { return HWY_DYNAMIC_DISPATCH(choose_select)(); }
 const char* find_target_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 
 }  // namespace edgewise::cpu::simd

@@ -27,6 +27,9 @@ inline constexpr bool kIsFallback = HWY_TARGET == HWY_SCALAR || HWY_TARGET == HW
 template <class D>
 inline constexpr int64_t kLanes = hn::MaxLanes(D());
 
+/// Into the second-level cache, which can wait for twice as many lines at once as the first.
+HWY_INLINE void prefetch_far(const void* address) { __builtin_prefetch(address, 0, 2); }
+
 template <class V>
 HWY_INLINE auto AtMost(V a, V b) {
   if constexpr (std::is_floating_point_v<hn::TFromV<V>>) {

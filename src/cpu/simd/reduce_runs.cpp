@@ -34,6 +34,45 @@ HWY_FLATTEN void reduce_runs(const Block& block, Columns columns, Runs runs, Tot
 }
 
 template <class Source, class Reducer>
+HWY_FLATTEN void reduce_whole_rows(const Block& block, Columns columns, Runs runs, Totals totals) {
+  using Acc = Accumulator<typename Source::Stored>;
+  const hn::ScalableTag<Acc> d;
+  const Source source(block, 0);
+  const int64_t last = columns.count - kLanes<decltype(d)>;
+  int64_t item = 0;
+  for (int64_t run = 0; run < runs.count; ++run) {
+    Acc* total = as<Acc>(totals.values) + (run * totals.pitch);
+    const auto identity = Set(d, Reducer::template kIdentity<Acc>);
+    // The last vector overlaps the one before, so it stays out of memory until the end.
+    auto tail = runs.resume ? LoadU(d, total + last) : identity;
+    const auto add = [&](const auto& so_far) {
+      const auto message = source.at(item);
+      for (int64_t column = 0; column < last; column += kLanes<decltype(d)>) {
+        source.prefetch(item - (kLookahead / 2), column);
+        StoreU(Reducer::apply(so_far(column), message(d, column)), d, total + column);
+      }
+      tail = Reducer::apply(tail, message(d, last));
+      ++item;
+    };
+    const int64_t end = runs.bounds[run + 1] - runs.bounds[0];
+    if (!runs.resume && item == end) std::fill_n(total, last, Reducer::template kIdentity<Acc>);
+    if (!runs.resume && item < end) add([&](int64_t) { return identity; });
+    while (item < end) add([&](int64_t column) { return LoadU(d, total + column); });
+    StoreU(tail, d, total + last);
+  }
+}
+
+ReduceRuns* choose_reduce_whole_rows(Form form, DType dtype, Reducer reducer) {
+  if (form != Form::copy || reducer.with_arg || !is_float(dtype)) return nullptr;
+  return with_float(dtype, [&]<class T>(T) {
+    return with_reducer(reducer.reduce, false, []<class R>(R) -> ReduceRuns* {
+      if constexpr (!R::kHasArg) return &reduce_whole_rows<Weighted<T, CopyOp>, R>;
+      return nullptr;
+    });
+  });
+}
+
+template <class Source, class Reducer>
 constexpr bool has_loop() {
   if (kHasThird<Source>) return false;
   if (kIsStaged<Source> || std::is_same_v<Reducer, SumReducer>) return true;
@@ -63,6 +102,11 @@ HWY_AFTER_NAMESPACE();
 namespace edgewise::cpu::simd {
 
 HWY_EXPORT(choose_reduce_runs);
+HWY_EXPORT(choose_reduce_whole_rows);
+
+ReduceRuns* find_reduce_whole_rows(Form form, DType dtype, Reducer reducer) {
+  return HWY_DYNAMIC_DISPATCH(choose_reduce_whole_rows)(form, dtype, reducer);
+}
 
 ReduceRuns* find_reduce_runs(Form form, DType dtype, Reducer reducer, int64_t columns) {
   return HWY_DYNAMIC_DISPATCH(choose_reduce_runs)(form, dtype, reducer, columns);

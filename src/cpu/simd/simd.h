@@ -14,7 +14,7 @@ namespace edgewise::cpu::simd {
 using RowPointers = const std::byte* const*;
 
 /// Row pointers run this far past a block's end, for prefetching.
-inline constexpr int kLookahead = 16;
+inline constexpr int kLookahead = 32;
 inline constexpr int kVectorBytes = 64;  ///< At most.
 /// The accumulators of one tile, which stay in registers.
 inline constexpr int kTileBytes = 256;
@@ -64,7 +64,9 @@ struct Totals {
 struct Runs {
   const Index* bounds;
   int64_t count;
-  bool resume;  ///< Start from the totals, not from the identity.
+  bool resume;  ///< Start from the totals, not from the identity. Only one run can.
+
+  [[nodiscard]] int64_t items() const { return bounds[count] - bounds[0]; }
 };
 
 struct Reducer {
@@ -76,21 +78,33 @@ struct Reducer {
 using ReduceRuns = void(const Block&, Columns, Runs, Totals);
 /// Null if there is no such loop. A copy of accumulators always has one.
 ReduceRuns* find_reduce_runs(Form form, DType dtype, Reducer reducer, int64_t columns);
+/// The same results for rows wider than a tile, each read from end to end, which is the only order
+/// that the hardware streams from memory at its full rate. Null if there is no such loop.
+ReduceRuns* find_reduce_whole_rows(Form form, DType dtype, Reducer reducer);
 
 /// The sum, sum of squares, min and max of float messages, in totals that lie `plane_bytes` apart.
 using MomentRuns = void(const Block&, int64_t columns, Runs, Totals, int64_t plane_bytes);
 /// Null if there is no such loop. A copy always has one, up to the width of a tile.
 MomentRuns* find_moment_runs(Form form, int64_t columns);
 
-/// Like ReduceRuns, for dense messages of one column, with a vector across each run's items. It
-/// reads up to two vectors past the last item.
+/// Like ReduceRuns, for dense messages of one column, with a vector across each run's items.
 using ReduceScalars = void(const std::byte* dense, Runs, Totals);
+/// It reads up to this many items past the last.
+inline constexpr int kScalarsOverread = 32;
 /// Null if there is no such loop.
 ReduceScalars* find_reduce_scalars(DType accumulator, Reducer reducer);
 
-/// Reduces row i of a dense block into row keys[i] of the totals. Keys run kLookahead past `items`.
-using ReduceByKey = void(const std::byte* dense, int64_t columns, const Index* keys,
-                         const Index* ids, int64_t items, Totals);
+struct KeyedBlock {
+  const std::byte* dense;
+  int64_t columns;
+  const Index* keys;  ///< They run kLookahead past `items`.
+  int64_t first_key;
+  const Index* ids;
+  int64_t items;
+};
+
+/// Reduces row i of the block into row keys[i] - first_key of the totals.
+using ReduceByKey = void(KeyedBlock, Totals);
 inline constexpr int kMaxKeyedBytes = 64;
 ReduceByKey* find_reduce_by_key(DType accumulator, Reducer reducer, int64_t columns);
 
@@ -102,6 +116,9 @@ struct TotalOps {
   void (*merge)(Totals earlier, Totals later, int64_t count);
   /// Completes an average, and gives empty rows `fill` and the arg `none`.
   void (*finish)(Totals, int64_t rows, int64_t width, const Index* counts, Finish, int64_t none);
+  bool (*holds_identity)(const std::byte* values, int64_t count);
+  /// Adds 1 to the count of each row that does not start with the identity.
+  void (*mark_changed)(const std::byte* values, int64_t rows, int64_t width, Index* counts);
 };
 TotalOps find_total_ops(DType accumulator, Reducer reducer);
 
@@ -143,8 +160,8 @@ CopyRows* find_copy_rows();
 
 /// Copies the rows at base + index[i] * pitch_bytes to a dense block.
 using GatherRows = void(const std::byte* base, int64_t pitch_bytes, const Index* index,
-                        int64_t items, std::byte* dense);
-/// Null unless the rows are narrow and a power of two in size.
+                        int64_t items, int64_t bytes, std::byte* dense);
+/// Null unless the rows are narrow.
 GatherRows* find_gather_rows(int64_t bytes);
 
 /// rows[i] = base + (index ? index[i] : i) * pitch_bytes.
@@ -170,6 +187,16 @@ Summarize* find_summarize(DType dtype);
 
 using Equal = bool(const void* index, int64_t stride, int64_t count, const Index* known);
 Equal* find_equal(DType dtype);
+
+/// Lists the positions in [begin, end) whose keys lie in [first_key, end_key), and returns their
+/// number. It writes up to a vector more.
+using Select = int64_t(const Index* keys, int64_t begin, int64_t end, int64_t first_key,
+                       int64_t end_key, Index* positions);
+Select* find_select();
+
+/// For ascending keys, writes the offsets that lie in [begin, end), where begin > 0.
+using MarkOffsets = void(const Index* keys, int64_t begin, int64_t end, Index* offsets);
+MarkOffsets* find_mark_offsets();
 
 const char* find_target_name();
 

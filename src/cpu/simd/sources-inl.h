@@ -23,7 +23,7 @@ class RowsOf {
   }
 
   HWY_INLINE void prefetch(int64_t item, int64_t column) const {
-    hwy::Prefetch(start(item + kLookahead) + column);
+    prefetch_far(start(item + kLookahead) + column);
   }
 
  private:

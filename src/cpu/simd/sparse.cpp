@@ -1,5 +1,4 @@
-// Gustavson's product, a row at a time, into dense sums. A short row's columns are listed as they
-// are met and then ranked in vectors; a long one's are read in order from a bitmap.
+// The row loops of the sparse product: each range of rows takes the way that suits it.
 
 #include "cpu/simd/targets.h"
 
@@ -7,471 +6,96 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/sparse.cpp"
 #include <hwy/foreach_target.h>
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <span>
-#include <tuple>
-#include <utility>
-
-#include "cpu/simd/lanes-inl.h"
-#include "cpu/simd/sparse.h"
+#include "cpu/simd/sparse_sums-inl.h"
+#include "cpu/simd/sparse_terms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace edgewise::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-/// Finds the columns of a row of C.
-class Columns {
- public:
-  Columns(const SparseRows& rows, const SparseScratch& scratch, int64_t value_bytes = 0)
-      : p_(rows.patterns),
-        bit_rows_(rows.bit_rows),
-        s_(scratch),
-        prefetches_(rows.is_scattered),
-        b_values_(static_cast<const std::byte*>(rows.b)),
-        value_bytes_(rows.b != nullptr ? value_bytes : 0) {}
-
-  /// Calls fn(entry of A or -1, pattern, row) for each row of B or D that adds to `row`.
-  template <class Fn>
-  HWY_INLINE void for_each_term(int64_t row, const Fn& fn) const {
-    if (p_.a) {
-      for (int64_t entry = p_.a.offsets[row], end = p_.a.offsets[row + 1]; entry < end; ++entry) {
-        if (prefetches_ && entry + (2 * kAhead) < p_.a.entries) prefetch(p_.a.columns + entry);
-        fn(entry, p_.b, p_.a.columns[entry]);
+/// Calls merge(terms, begin, end) on runs of short rows if it `may_merge`, and general(rows, begin,
+/// end) on the others, with their terms listed where they fit.
+template <class T, class Merge, class General>
+HWY_INLINE void by_terms(const SparseRows& rows, int64_t begin, int64_t end, bool may_merge,
+                         const Merge& merge, const General& general) {
+  TermList<T> terms(rows);
+  while (begin < end) {
+    const int64_t listed = terms.list(begin, end);
+    if (listed == begin) {
+      general(rows, begin, begin + 1);
+      ++begin;
+    }
+    const SparseRows addend = terms.as_addend();
+    while (begin < listed) {
+      const bool merges = may_merge && terms.is_short(begin);
+      int64_t stop = may_merge ? begin + 1 : listed;
+      while (stop < listed && terms.is_short(stop) == merges) ++stop;
+      if (merges) {
+        merge(terms, begin, stop);
+      } else {
+        general(addend, begin, stop);
       }
-    }
-    if (p_.d) fn(-1, p_.d, row);
-  }
-
-  /// Stops early once there are `enough`.
-  HWY_INLINE int64_t count(int64_t row, int64_t enough) const {
-    if (p_.mask) return masked(row, list(row));
-    if (bit_rows_.offsets != nullptr && enough >= p_.columns) return count_by_bits(row);
-    Index* stamps = s_.stamps;
-    int64_t count = 0;
-    for_each_term(row, [&](int64_t, const Pattern& term, int64_t k) {
-      if (count >= enough) return;
-      for (const Index *column = term.columns + term.offsets[k],
-                       *end = term.columns + term.offsets[k + 1];
-           column < end; ++column) {
-        count += stamps[*column] != row ? 1 : 0;
-        stamps[*column] = static_cast<Index>(row);
-      }
-    });
-    return count;
-  }
-
-  /// Lists them, unsorted, and calls visit(entry of A or -1)(entry of B or D, column) for every
-  /// term.
-  template <class Visit>
-  HWY_INLINE int64_t list(int64_t row, const Visit& visit) const {
-    Index* stamps = s_.stamps;
-    Index* next = s_.list;
-    for_each_term(row, [&](int64_t in_a, const Pattern& term, int64_t k) {
-      const auto visit_term = visit(in_a);
-      const Index* columns = term.columns;
-      for (int64_t entry = term.offsets[k], end = term.offsets[k + 1]; entry < end; ++entry) {
-        const Index column = columns[entry];
-        // Without the branch, each store's address would wait for the load before it.
-        if (stamps[column] != row) {
-          stamps[column] = static_cast<Index>(row);
-          *next++ = column;
-        }
-        visit_term(entry, column);
-      }
-    });
-    return next - s_.list;
-  }
-
-  HWY_INLINE int64_t list(int64_t row) const {
-    return list(row, [](int64_t) { return [](int64_t, Index) {}; });
-  }
-
-  /// The same from the rows of B as sets.
-  HWY_INLINE int64_t list_by_bits(int64_t row) const {
-    Index* next = s_.list;
-    for (const Index word : list_words(row))
-      next = write_bits(std::exchange(s_.bits[word], 0), word * 64, next);
-    return next - s_.list;
-  }
-
-  /// Moves the listed columns that the mask allows to the front, and returns their number.
-  HWY_INLINE int64_t masked(int64_t row, int64_t count) const {
-    if (!p_.mask) return count;
-    for (int64_t entry = p_.mask.offsets[row]; entry < p_.mask.offsets[row + 1]; ++entry) {
-      s_.allowed[p_.mask.columns[entry]] = static_cast<Index>(row);
-    }
-    return std::partition(s_.list, s_.list + count,
-                          [&](Index column) { return s_.allowed[column] == row; }) -
-           s_.list;
-  }
-
-  /// Sorts the start of the list into `sorted`.
-  HWY_INLINE void sort(int64_t count) const {
-    if (count <= kMostRanked) return rank(count);
-    if (!suits_bitmap(count)) {
-      std::sort(s_.sorted, std::copy_n(s_.list, count, s_.sorted));
-      return;
-    }
-    for (int64_t i = 0; i < count; ++i) set_bit(s_.list[i]);
-    read_bitmap();
-  }
-
-  /// Whether a row of this length is found faster in the bitmap than by listing and sorting it.
-  [[nodiscard]] HWY_INLINE bool prefers_bitmap(int64_t count) const {
-    return !p_.mask && count > (bit_rows_.offsets != nullptr ? kMostRanked / 4 : kMostRanked) &&
-           suits_bitmap(count);
-  }
-
-  /// Writes them to `sorted`.
-  HWY_INLINE void find_in_bitmap(int64_t row) const {
-    for_each_word(row, [bits = s_.bits, touched = s_.touched](int64_t word, std::uint64_t own) {
-      bits[word] |= own;
-      touched[word] = 1;
-    });
-    read_bitmap();
-  }
-
-  HWY_INLINE void set_bit(Index column) const {
-    s_.bits[column >> 6] |= std::uint64_t{1} << (column & 63);
-    s_.touched[column >> 6] = 1;
-  }
-
-  /// Empties the bitmap into `sorted`.
-  HWY_INLINE void read_bitmap() const {
-    const hn::ScalableTag<std::uint8_t> d;
-    constexpr int64_t kStep = kLanes<decltype(d)>;
-    Index* next = s_.sorted;
-    std::uint64_t* bits = s_.bits;
-    for (int64_t first = 0, words = ceil_div(p_.columns, 64); first < words; first += kStep) {
-      std::uint8_t packed[8] = {};
-      StoreMaskBits(d, LoadU(d, s_.touched + first) != Zero(d), packed);
-      auto flags = std::bit_cast<std::uint64_t>(std::to_array(packed));
-      if (flags != 0) StoreU(Zero(d), d, s_.touched + first);
-      for (; flags != 0; flags &= flags - 1) {
-        const int64_t word = first + std::countr_zero(flags);
-        next = write_bits(std::exchange(bits[word], 0), static_cast<Index>(word * 64), next);
-      }
+      begin = stop;
     }
   }
+}
 
- private:
-  static constexpr int64_t kMostRanked = 64;
-
-  static constexpr int64_t kAhead = 6;
-
-  /// Each stage reads what the one before it fetched.
-  HWY_INLINE void prefetch(const Index* rows_of_b) const {
-    hwy::Prefetch(p_.b.offsets + rows_of_b[2 * kAhead]);
-    const int64_t first = p_.b.offsets[rows_of_b[kAhead]];
-    hwy::Prefetch(p_.b.columns + first);
-    hwy::Prefetch(b_values_ + (first * value_bytes_));
-    const Index* row = p_.b.offsets + rows_of_b[kAhead / 2];
-    for (int64_t entry = row[0]; entry < std::min(row[1], row[0] + 2); ++entry) {
-      hwy::Prefetch(s_.stamps + p_.b.columns[entry]);
-      hwy::Prefetch(static_cast<const std::byte*>(s_.sums) + (p_.b.columns[entry] * value_bytes_));
-    }
-  }
-
-  [[nodiscard]] HWY_INLINE bool suits_bitmap(int64_t count) const {
-    return p_.columns <= count * 16384;
-  }
-
-  template <class Fn>
-  HWY_INLINE void for_each_word(int64_t row, const Fn& fn) const {
-    for_each_term(row, [&](int64_t in_a, const Pattern& term, int64_t k) {
-      if (in_a >= 0 && bit_rows_.offsets != nullptr) {
-        const BitRows sets = bit_rows_;
-        for (int64_t i = sets.offsets[k], end = sets.offsets[k + 1]; i < end; ++i)
-          fn(sets.words[i], sets.bits[i]);
-        return;
-      }
-      for (const Index *column = term.columns + term.offsets[k],
-                       *end = term.columns + term.offsets[k + 1];
-           column < end; ++column) {
-        fn(*column >> 6, std::uint64_t{1} << (*column & 63));
-      }
-    });
-  }
-
-  /// Sets the row's bits, and returns the words that hold them, unsorted.
-  HWY_INLINE std::span<Index> list_words(int64_t row) const {
-    Index* next = s_.sorted;
-    for_each_word(row, [&, bits = s_.bits](int64_t word, std::uint64_t own) {
-      *next = static_cast<Index>(word);
-      next += bits[word] == 0 ? 1 : 0;
-      bits[word] |= own;
-    });
-    return {s_.sorted, next};
-  }
-
-  HWY_INLINE int64_t count_by_bits(int64_t row) const {
-    int64_t count = 0;
-    for (const Index word : list_words(row))
-      count += std::popcount(std::exchange(s_.bits[word], 0));
-    return count;
-  }
-
-  /// Writes a few more than there are, since a loop that ended at the last bit would mispredict.
-  static HWY_INLINE Index* write_bits(std::uint64_t word, Index first, Index* out) {
-    Index* end = out + std::popcount(word);
-#if HWY_TARGET == HWY_AVX3
-    if (end - out > 4) {
-      const hn::ScalableTag<Index> d;
-      for (int part = 0; part < 4; ++part, word >>= 16) {
-        const auto chosen = static_cast<std::uint16_t>(word);
-        StoreU(Compress(Iota(d, 0) + Set(d, first + (16 * part)), hn::Mask<decltype(d)>{chosen}), d,
-               out);
-        out += std::popcount(chosen);
-      }
-      return end;
-    }
-#endif
-    do {
-      HWY_UNROLL(4)
-      for (int i = 0; i < 4; ++i, word &= word - 1) *out++ = first + std::countr_zero(word);
-    } while (word != 0);
-    return end;
-  }
-
-  /// A column's place is the number of smaller ones, which takes no branch to find.
-  HWY_INLINE void rank(int64_t count) const {
-    const hn::ScalableTag<Index> d;
-    constexpr int64_t kStep = kLanes<decltype(d)>;
-    const Index* list = s_.list;
-    for (int64_t first = 0; first < count; first += kStep) {
-      const auto own = LoadU(d, list + first);
-      auto smaller = Zero(d);
-      for (int64_t i = 0; i < count; ++i) smaller = smaller - VecFromMask(d, Set(d, list[i]) < own);
-      Index places[kStep];
-      StoreU(smaller, d, places);
-      for (int64_t i = 0; i < std::min(kStep, count - first); ++i)
-        s_.sorted[places[i]] = list[first + i];
-    }
-  }
-
-  const Patterns p_;
-  const BitRows bit_rows_;
-  const SparseScratch s_;
-  bool prefetches_;
-  const std::byte* b_values_;
-  int64_t value_bytes_;
-};
-
-/// Computes the values of a row of C. Every path adds a column's terms in the same order.
-template <class T>
-class Sums {
- public:
-  Sums(const SparseRows& rows, const SparseScratch& scratch)
-      : columns_(rows, scratch, sizeof(T)),
-        rows_(rows),
-        s_(scratch),
-        sums_(static_cast<T*>(scratch.sums)) {}
-
-  HWY_INLINE int64_t count_selected(int64_t row) const {
-    const int64_t listed = list_and_add(row);
-    const int64_t kept = select(row, listed);
-    clear(s_.list, listed);
-    return kept;
-  }
-
-  HWY_INLINE void fill(int64_t row, const SparseOutput& out) const {
-    const int64_t first = out.offsets[row];
-    const int64_t count = out.offsets[row + 1] - first;
-    if (count == 0) return;
-    T* values = out.values != nullptr ? static_cast<T*>(out.values) + first : nullptr;
-    const bool is_restricted = rows_.patterns.mask || rows_.patterns.selection.needs_values();
-    if (out.known != nullptr) {
-      if (is_restricted) clear(out.known + first, count);
-      add(row, [](Index) {});
-      return take(out.known + first, count, values);
-    }
-
-    int64_t listed = 0;
-    if (is_restricted) {
-      listed = values != nullptr || rows_.patterns.selection.needs_values() ? list_and_add(row)
-                                                                            : columns_.list(row);
-      const int64_t kept = select(row, listed);
-      if (kept != count)
-        throw std::invalid_argument(
-            "spgemm: the values have changed since count, and drop_zeros depends on them");
-      columns_.sort(count);
-    } else if (columns_.prefers_bitmap(count)) {
-      find_long_row(row, values != nullptr);
-    } else {
-      columns_.sort(values != nullptr ? list_and_add(row) : columns_.list(row));
-    }
-    write_indices(out.indices, first, count);
-    if (values != nullptr) take(s_.sorted, count, values);
-    clear(s_.list, listed);
-  }
-
- private:
-  HWY_INLINE void find_long_row(int64_t row, bool with_values) const {
-    if (with_values && rows_.bit_rows.offsets == nullptr && rows_.run_rows.offsets == nullptr) {
-      add(row, [bits = s_.bits, touched = s_.touched](Index column) {
-        bits[column >> 6] |= std::uint64_t{1} << (column & 63);
-        touched[column >> 6] = 1;
-      });
-      return columns_.read_bitmap();
-    }
-    columns_.find_in_bitmap(row);
-    if (with_values) add(row, [](Index) {});
-  }
-
-  /// Returns a function that adds an entry of B, or for -1 of D, to a column's sum.
-  HWY_INLINE auto adder(int64_t in_a) const {
-    const T* values = static_cast<const T*>(in_a >= 0 ? rows_.b : rows_.d);
-    const T factor = in_a >= 0 ? static_cast<const T*>(rows_.a)[in_a] : T{1};
-    return [=, sums = sums_](int64_t entry, Index column) {
-      sums[column] =
-          sums[column] + (kIsComplex<T> && in_a < 0 ? values[entry] : factor * values[entry]);
-    };
-  }
-
-  HWY_INLINE int64_t list_and_add(int64_t row) const {
-    if (rows_.run_rows.offsets != nullptr) {
-      add(row, [](Index) {});
-      return columns_.list_by_bits(row);
-    }
-    return columns_.list(row, [&](int64_t in_a) { return adder(in_a); });
-  }
-
-  /// Calls visit(column) on the way, unless there are runs.
-  template <class Visit>
-  HWY_INLINE void add(int64_t row, const Visit& visit) const {
-    columns_.for_each_term(row, [&](int64_t in_a, const Pattern& term, int64_t k) {
-      if constexpr (std::is_floating_point_v<T>) {
-        if (in_a >= 0 && rows_.run_rows.offsets != nullptr)
-          return add_runs(static_cast<const T*>(rows_.a)[in_a], k);
-      }
-      const auto add_term = adder(in_a);
-      const Index* columns = term.columns;
-      for (int64_t entry = term.offsets[k], end = term.offsets[k + 1]; entry < end; ++entry) {
-        const Index column = columns[entry];
-        add_term(entry, column);
-        visit(column);
-      }
-    });
-  }
-
-  HWY_INLINE void add_runs(T factor, int64_t k) const {
-    const hn::CappedTag<T, kRunColumns> d;
-    const RunRows runs = rows_.run_rows;
-    T* sums = sums_;
-    for (int64_t run = runs.offsets[k], end = runs.offsets[k + 1]; run < end; ++run) {
-      T* to = sums + runs.columns[run];
-      const T* values = static_cast<const T*>(runs.values) + (run * kRunColumns);
-      for (int i = 0; i < kRunColumns; i += kLanes<decltype(d)>) {
-        StoreU(LoadU(d, to + i) + (Set(d, factor) * LoadU(d, values + i)), d, to + i);
-      }
-    }
-  }
-
-  /// Moves the listed columns that C keeps to the front, and returns their number.
-  HWY_INLINE int64_t select(int64_t row, int64_t count) const {
-    const Selection selection = rows_.patterns.selection;
-    Index* list = s_.list;
-    count = columns_.masked(row, count);
-    if (selection.drops_zeros)
-      count =
-          std::partition(list, list + count, [&](Index c) { return !(sums_[c] == T{}); }) - list;
-    if (count > selection.top_n && selection.top_n > 0) keep_top(count, selection.top_n);
-    return std::min(count, selection.top_n);
-  }
-
-  /// Selecting by comparisons mispredicts at every step, so this first narrows the field without
-  /// any.
-  HWY_INLINE void keep_top(int64_t count, int64_t n) const {
-    constexpr int64_t kFew = 48;
-    Index* list = s_.list;
-    const T* sums = sums_;
-    if (n < kFew) {
-      // Deal the values into n hands. Each hand's best reaches the least of those, so n values do.
-      std::uint64_t bar = ~std::uint64_t{0};
-      for (int64_t hand = 0; hand < n; ++hand) {
-        std::uint64_t best = 0;
-        for (int64_t i = hand; i < count; i += n) best = std::max(best, rank_of(sums[list[i]]));
-        bar = std::min(bar, best);
-      }
-      int64_t reaching = 0;
-      for (int64_t i = 0; i < count; ++i) {
-        s_.sorted[reaching] = static_cast<Index>(i);
-        reaching += rank_of(sums[list[i]]) >= bar ? 1 : 0;
-      }
-      for (int64_t i = 0; i < reaching; ++i) std::swap(list[i], list[s_.sorted[i]]);
-      count = reaching;
-    }
-    if (count > kFew) {
-      return std::nth_element(list, list + n - 1, list + count, [sums](Index x, Index y) {
-        return std::pair(rank_of(sums[x]), y) > std::pair(rank_of(sums[y]), x);
-      });
-    }
-    std::uint64_t ranks[kFew];
-    int64_t columns[kFew];
-    for (int64_t i = 0; i < count; ++i)
-      std::tie(ranks[i], columns[i]) = std::pair(rank_of(sums[list[i]]), list[i]);
-    for (int64_t i = 0; i < count; ++i) {
-      int64_t better = 0;
-      for (int64_t j = 0; j < count; ++j) {
-        better += int64_t{ranks[j] > ranks[i]} |
-                  (int64_t{ranks[j] == ranks[i]} & int64_t{columns[j] < columns[i]});
-      }
-      list[better] = static_cast<Index>(columns[i]);
-    }
-  }
-
-  HWY_INLINE void write_indices(const IndexOutput& out, int64_t first, int64_t count) const {
-    const Index* sorted = s_.sorted;
-    if (out.names == nullptr && !out.is_wide) {
-      Index* to = static_cast<Index*>(out.data) + first;
-      for (int64_t i = 0, base = out.base; i < count; ++i)
-        to[i] = static_cast<Index>(sorted[i] + base);
-      return;
-    }
-    const IndexOutput own = out;
-    for (int64_t i = 0; i < count; ++i) own.write(first + i, sorted[i]);
-  }
-
-  HWY_INLINE void take(const Index* columns, int64_t count, T* values) const {
-    T* sums = sums_;
-    for (int64_t i = 0; i < count; ++i) values[i] = std::exchange(sums[columns[i]], T{});
-  }
-
-  HWY_INLINE void clear(const Index* columns, int64_t count) const {
-    for (int64_t i = 0; i < count; ++i) sums_[columns[i]] = T{};
-  }
-
-  const Columns columns_;
-  const SparseRows rows_;
-  const SparseScratch s_;
-  T* sums_;
-};
-
-HWY_FLATTEN void count_columns(const SparseRows& rows, const SparseScratch& scratch, int64_t begin,
-                               int64_t end, int64_t* lengths) {
-  const Columns columns(rows, scratch);
+HWY_NOINLINE HWY_FLATTEN void count_rows(const SparseRows& rows, const SparseScratch& scratch,
+                                         int64_t begin, int64_t end, int64_t* lengths) {
+  const RowColumns columns(rows, scratch);
   const int64_t most = rows.patterns.selection.top_n;
   for (int64_t row = begin; row < end; ++row)
     lengths[row] = std::min(most, columns.count(row, most));
 }
 
+HWY_FLATTEN void count_columns(const SparseRows& rows, const LazyScratch& scratch, int64_t begin,
+                               int64_t end, int64_t* lengths) {
+  const int64_t most = rows.patterns.selection.top_n;
+  const auto general = [&](const SparseRows& own, int64_t first, int64_t last) {
+    count_rows(own, scratch(), first, last, lengths);
+  };
+  if (!rows.lists_terms) return general(rows, begin, end);
+  const auto merge = [&](const TermList<void>& terms, int64_t first, int64_t last) {
+    for (int64_t row = first; row < last; ++row)
+      lengths[row] = std::min(most, terms.count_columns(row));
+  };
+  by_terms<void>(rows, begin, end, !rows.patterns.mask, merge, general);
+}
+
 template <class T>
-void count(const SparseRows& rows, const SparseScratch& scratch, int64_t begin, int64_t end,
+void count(const SparseRows& rows, const LazyScratch& scratch, int64_t begin, int64_t end,
            int64_t* lengths) {
   if (!rows.patterns.selection.drops_zeros)
     return count_columns(rows, scratch, begin, end, lengths);
-  const Sums<T> sums(rows, scratch);
+  const RowSums<T> sums(rows, scratch());
   for (int64_t row = begin; row < end; ++row) lengths[row] = sums.count_selected(row);
 }
 
 template <class T>
-HWY_FLATTEN void fill(const SparseRows& rows, const SparseScratch& scratch, int64_t begin,
-                      int64_t end, const SparseOutput& out) {
-  const Sums<T> sums(rows, scratch);
+HWY_NOINLINE HWY_FLATTEN void fill_rows(const SparseRows& rows, const SparseScratch& scratch,
+                                        int64_t begin, int64_t end, const SparseOutput& out) {
+  const RowSums<T> sums(rows, scratch);
   const SparseOutput own = out;
   for (int64_t row = begin; row < end; ++row) sums.fill(row, own);
+}
+
+template <class T>
+HWY_FLATTEN void fill(const SparseRows& rows, const LazyScratch& scratch, int64_t begin,
+                      int64_t end, const SparseOutput& out) {
+  const auto general = [&](const SparseRows& own, int64_t first, int64_t last) {
+    fill_rows<T>(own, scratch(), first, last, out);
+  };
+  if constexpr (std::is_floating_point_v<T>) {
+    if (rows.lists_terms && out.values != nullptr) {
+      const bool may_merge =
+          out.known == nullptr && !rows.patterns.mask && !rows.patterns.selection.needs_values();
+      const auto merge = [&](TermList<T>& terms, int64_t first, int64_t last) {
+        terms.write(first, last, out);
+      };
+      return by_terms<T>(rows, begin, end, may_merge, merge, general);
+    }
+  }
+  general(rows, begin, end);
 }
 
 SparseOps choose_sparse_ops(DType dtype) {

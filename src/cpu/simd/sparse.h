@@ -2,6 +2,8 @@
 
 // The row loops of the sparse product. Each takes a range of rows and one thread's scratch.
 
+#include <functional>
+
 #include "core/sparse.h"
 
 namespace edgewise::cpu::simd {
@@ -42,15 +44,21 @@ struct SparseRows {
   RunRows run_rows;  ///< Optional; only if every value of A is finite.
   /// Contiguous, in the order of the patterns, and with alpha and beta applied to A and D.
   const void *a, *b, *d;
-  bool is_scattered =
-      false;  ///< Whether A reads the rows of B in an order that caches do not foresee.
+  int64_t first_row_of_d = 0;  ///< The row of C that the offsets of D start with.
+  /// Whether A reads the rows of B in an order that caches do not foresee.
+  bool is_scattered = false;
+  /// Whether the rows of A and B are short, and there is no D; see TermList.
+  bool lists_terms = false;
 };
+
+/// Clears the scratch on first use, since short rows need none.
+using LazyScratch = std::function<SparseScratch()>;
 
 struct SparseOps {
   /// Writes the length of row i to lengths[i].
-  void (*count)(const SparseRows&, const SparseScratch&, int64_t begin, int64_t end,
+  void (*count)(const SparseRows&, const LazyScratch&, int64_t begin, int64_t end,
                 int64_t* lengths);
-  void (*fill)(const SparseRows&, const SparseScratch&, int64_t begin, int64_t end,
+  void (*fill)(const SparseRows&, const LazyScratch&, int64_t begin, int64_t end,
                const SparseOutput&);
 };
 SparseOps find_sparse_ops(DType dtype);

@@ -67,9 +67,10 @@ class Tile {
 
   template <class Source>
   HWY_INLINE void prefetch(const Source& source, int64_t item) const {
-    HWY_UNROLL(16)
-    for (int64_t column = 0; column < int64_t{2} * kHalf; column += kPerLine<Source>) {
+    HWY_UNROLL(8)
+    for (int64_t column = 0; column < kHalf; column += kPerLine<Source>) {
       source.prefetch(item, column);
+      if (4 * kHalf > kPerLine<Source>) source.prefetch(item, shift_ + kHalf - 1 - column);
     }
   }
 

@@ -25,35 +25,35 @@ struct DenseRows {
 };
 
 template <class Acc, class Reducer, int kHalf>
-HWY_FLATTEN void reduce_by_key(const std::byte* dense, int64_t columns, const Index* keys,
-                               const Index* ids, int64_t items, Totals totals) {
-  const DenseRows<Acc> source{as<Acc>(dense), columns};
-  Tile<Acc, kHalf, Reducer> tile(columns);
-  for (int64_t item = 0; item < items; ++item) {
-    hwy::Prefetch(tile.values_of(totals, keys[item + kLookahead]));
-    if constexpr (Reducer::kHasArg) hwy::Prefetch(tile.args_of(totals, keys[item + kLookahead]));
-    const int64_t key = keys[item];
-    tile.load_row(totals, key);
-    tile.template add<true>(source, ids, item);
-    tile.store_row(totals, key);
+HWY_FLATTEN void reduce_by_key(KeyedBlock block, Totals totals) {
+  const DenseRows<Acc> source{as<Acc>(block.dense), block.columns};
+  Tile<Acc, kHalf, Reducer> tile(block.columns);
+  for (int64_t item = 0; item < block.items; ++item) {
+    const int64_t ahead = block.keys[item + kLookahead] - block.first_key;
+    prefetch_far(tile.values_of(totals, ahead));
+    if constexpr (Reducer::kHasArg) prefetch_far(tile.args_of(totals, ahead));
+    const int64_t row = block.keys[item] - block.first_key;
+    tile.load_row(totals, row);
+    tile.template add<true>(source, block.ids, item);
+    tile.store_row(totals, row);
   }
 }
 
 /// A tile would do each step twice.
 template <class Acc, class Reducer>
-HWY_FLATTEN void reduce_scalars_by_key(const std::byte* dense, int64_t /*columns*/,
-                                       const Index* keys, const Index* ids, int64_t items,
-                                       Totals totals) {
+HWY_FLATTEN void reduce_scalars_by_key(KeyedBlock block, Totals totals) {
   const hn::CappedTag<Acc, 1> d;
+  const auto [dense, columns, keys, first_key, ids, items] = block;
   for (int64_t item = 0; item < items; ++item) {
-    Acc* total = as<Acc>(totals.values) + keys[item];
+    const int64_t row = keys[item] - first_key;
+    Acc* total = as<Acc>(totals.values) + row;
     const auto next = LoadU(d, as<Acc>(dense) + item);
-    hwy::Prefetch(as<Acc>(totals.values) + keys[item + kLookahead]);
+    prefetch_far(as<Acc>(totals.values) + (keys[item + kLookahead] - first_key));
     if constexpr (Reducer::kHasArg) {
       // Most items lose outright, and then need not touch the arg's cache line.
       const auto best = LoadU(d, total);
       if (AllTrue(d, Reducer::replaces(next, best))) continue;
-      auto* arg = as<SameSizeInt<Acc>>(totals.args) + keys[item];
+      auto* arg = as<SameSizeInt<Acc>>(totals.args) + row;
       if (AllTrue(d, Reducer::replaces(best, next)) || *arg < 0) {
         StoreU(next, d, total);
         *arg = ids[item];
@@ -61,42 +61,6 @@ HWY_FLATTEN void reduce_scalars_by_key(const std::byte* dense, int64_t /*columns
     } else {
       StoreU(Reducer::apply(LoadU(d, total), next), d, total);
     }
-  }
-}
-
-template <class Reducer, class D>
-HWY_INLINE auto across_lanes(D /*d*/, hn::Vec<D> values) {
-  if constexpr (kLanes<D> == 1) {
-    return values;
-  } else {
-    const hn::Half<D> half;
-    return across_lanes<Reducer>(half,
-                                 Reducer::apply(LowerHalf(half, values), UpperHalf(half, values)));
-  }
-}
-
-/// Most runs take the same steps whatever their length, so there is no branch to mispredict.
-template <class Acc, class Reducer>
-HWY_FLATTEN void reduce_scalars(const std::byte* dense, Runs runs, Totals totals) {
-  const hn::ScalableTag<Acc> d;
-  const hn::CappedTag<Acc, 1> one;
-  constexpr int64_t kStep = kLanes<decltype(d)>;
-  const auto identity = Set(d, Reducer::template kIdentity<Acc>);
-  const auto lane = Iota(d, 0);
-  for (int64_t run = 0; run < runs.count; ++run) {
-    const Acc* values = as<Acc>(dense) + (runs.bounds[run] - runs.bounds[0]);
-    int64_t left = runs.bounds[run + 1] - runs.bounds[run];
-    auto total = identity;
-    for (; left > 2 * kStep; left -= 2 * kStep, values += 2 * kStep) {
-      total = Reducer::apply(total, Reducer::apply(LoadU(d, values), LoadU(d, values + kStep)));
-    }
-    for (const int64_t at : {int64_t{0}, kStep}) {
-      total = Reducer::apply(total, IfThenElse(lane < Set(d, static_cast<Acc>(left - at)),
-                                               LoadU(d, values + at), identity));
-    }
-    Acc* out = as<Acc>(totals.values) + (run * totals.pitch);
-    const auto result = Set(one, GetLane(across_lanes<Reducer>(d, total)));
-    StoreU(runs.resume ? Reducer::apply(LoadU(one, out), result) : result, one, out);
   }
 }
 
@@ -126,10 +90,40 @@ HWY_FLATTEN void merge(Totals earlier, Totals later, int64_t count) {
   });
 }
 
+template <class Acc, class Reducer>
+bool holds_identity(const std::byte* values, int64_t count) {
+  SameSizeInt<Acc> found = 0;
+  for (int64_t i = 0; i < count; ++i)
+    found |= as<Acc>(values)[i] == Reducer::template kIdentity<Acc> ? 1 : 0;
+  return found != 0;
+}
+
+template <class Acc, class Reducer>
+void mark_changed(const std::byte* values, int64_t rows, int64_t width, Index* counts) {
+  for (int64_t row = 0; row < rows; ++row) {
+    counts[row] += as<Acc>(values)[row * width] != Reducer::template kIdentity<Acc> ? 1 : 0;
+  }
+}
+
+template <class T>
+HWY_INLINE void fill_empty(T* values, int64_t rows, const Index* counts, T fill) {
+  for (int64_t row = 0; row < rows; ++row) values[row] = counts[row] == 0 ? fill : values[row];
+}
+
 template <class Acc>
-void finish(Totals totals, int64_t rows, int64_t width, const Index* counts, Finish how,
-            int64_t none) {
+HWY_FLATTEN void finish(Totals totals, int64_t rows, int64_t width, const Index* counts, Finish how,
+                        int64_t none) {
   using Arg = SameSizeInt<Acc>;
+  if (width == 1 && totals.pitch == 1 && totals.arg_pitch == 1) {  // Vectors can span the rows.
+    Acc* values = as<Acc>(totals.values);
+    if (how.averages()) {
+      for (int64_t row = 0; row < rows; ++row) values[row] = how.average(values[row], counts[row]);
+    }
+    fill_empty(values, rows, counts, from_double<Acc>(how.fill));
+    if (totals.args != nullptr)
+      fill_empty(as<Arg>(totals.args), rows, counts, static_cast<Arg>(none));
+    return;
+  }
   for (int64_t row = 0; row < rows; ++row) {
     Acc* values = as<Acc>(totals.values) + (row * totals.pitch);
     if (const Index count = counts[row]; count == 0) {
@@ -153,22 +147,11 @@ ReduceByKey* choose_reduce_by_key(DType accumulator, Reducer reducer, int64_t co
   });
 }
 
-ReduceScalars* choose_reduce_scalars(DType accumulator, Reducer reducer) {
-  return with_accumulator(accumulator, [&]<class Acc>(Acc) {
-    return with_reducer(reducer.reduce, reducer.with_arg, []<class R>(R) -> ReduceScalars* {
-      if constexpr (std::is_floating_point_v<Acc> && !R::kHasArg) {
-        return &reduce_scalars<Acc, R>;
-      } else {
-        return nullptr;
-      }
-    });
-  });
-}
-
 TotalOps choose_total_ops(DType accumulator, Reducer reducer) {
   return with_accumulator(accumulator, [&]<class Acc>(Acc) {
     return with_reducer(reducer.reduce, reducer.with_arg, []<class R>(R) {
-      return TotalOps{&reset<Acc, R>, &merge<Acc, R>, &finish<Acc>};
+      return TotalOps{&reset<Acc, R>, &merge<Acc, R>, &finish<Acc>, &holds_identity<Acc, R>,
+                      &mark_changed<Acc, R>};
     });
   });
 }
@@ -181,15 +164,10 @@ HWY_AFTER_NAMESPACE();
 namespace edgewise::cpu::simd {
 
 HWY_EXPORT(choose_reduce_by_key);
-HWY_EXPORT(choose_reduce_scalars);
 HWY_EXPORT(choose_total_ops);
 
 ReduceByKey* find_reduce_by_key(DType accumulator, Reducer reducer, int64_t columns) {
   return HWY_DYNAMIC_DISPATCH(choose_reduce_by_key)(accumulator, reducer, columns);
-}
-
-ReduceScalars* find_reduce_scalars(DType accumulator, Reducer reducer) {
-  return HWY_DYNAMIC_DISPATCH(choose_reduce_scalars)(accumulator, reducer);
 }
 
 TotalOps find_total_ops(DType accumulator, Reducer reducer) {

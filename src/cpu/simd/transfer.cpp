@@ -27,7 +27,7 @@ HWY_FLATTEN void load_rows(RowPointers rows, Window window, int64_t items, std::
   const int64_t reach = window.is_contiguous() ? window.width() * int64_t{sizeof(T)} : 1;
   const auto for_each_head = [&, heads = heads, columns = columns, step = head_stride](auto&& fn) {
     for (int64_t item = 0; item < items; ++item) {
-      for (int64_t at = 0; at < reach; at += 64) hwy::Prefetch(rows[item + kLookahead] + at);
+      for (int64_t at = 0; at < reach; at += 64) prefetch_far(rows[item + kLookahead] + at);
       for (int64_t head = 0; head < heads; ++head, to += columns) {
         fn(as<T>(rows[item]) + (head * step));
       }
@@ -83,36 +83,42 @@ HWY_FLATTEN void store_rows(const std::byte* dense, Window window, int64_t items
 
 HWY_FLATTEN void copy_rows(RowPointers rows, int64_t bytes, int64_t items, std::byte* out,
                            int64_t pitch_bytes) {
-  with_lanes<std::uint8_t>(bytes, [&](auto d) {
-    const int64_t prefetched = std::min<int64_t>(bytes, 512);
-    const auto copy = [&](int64_t item, int64_t i) {
-      StoreU(LoadU(d, as<std::uint8_t>(rows[item]) + i), d,
-             as<std::uint8_t>(out) + (item * pitch_bytes) + i);
-    };
-    if (bytes == kLanes<decltype(d)>) {
-      for (int64_t item = 0; item < items; ++item) copy(item, 0);
-      return;
-    }
+  const auto for_each_row = [&](const auto& copy) {
     for (int64_t item = 0; item < items; ++item) {
-      for (int64_t i = 0; i < prefetched; i += 64) hwy::Prefetch(rows[item + kLookahead] + i);
-      for_each_vector(d, bytes, [&](int64_t i) { copy(item, i); });
+      for (int64_t i = 0; i < std::min<int64_t>(bytes, 256); i += 64)
+        prefetch_far(rows[item + kLookahead] + i);
+      copy(as<std::uint8_t>(rows[item]), as<std::uint8_t>(out) + (item * pitch_bytes));
     }
+  };
+  if (bytes > 128) {
+    return for_each_row(
+        [&](const std::uint8_t* from, std::uint8_t* to) { std::memcpy(to, from, bytes); });
+  }
+  with_lanes<std::uint8_t>(bytes, [&](auto d) {
+    for_each_row([&](const std::uint8_t* from, std::uint8_t* to) {
+      for_each_vector(d, bytes, [&](int64_t i) { StoreU(LoadU(d, from + i), d, to + i); });
+    });
   });
 }
 
-template <int kBytes>
+/// Moves kBytes from the start of each row and, if it is longer, from its end.
+template <int kBytes, bool kIsLonger>
 void gather_rows(const std::byte* base, int64_t pitch_bytes, const Index* index, int64_t items,
-                 std::byte* dense) {
+                 int64_t bytes, std::byte* dense) {
+  const int64_t rest = kIsLonger ? bytes - kBytes : 0;
   HWY_UNROLL(4)
-  for (int64_t i = 0; i < items; ++i) {
-    std::memcpy(dense + (i * kBytes), base + (index[i] * pitch_bytes), kBytes);
+  for (int64_t i = 0; i < items; ++i, dense += kBytes + rest) {
+    const std::byte* row = base + (index[i] * pitch_bytes);
+    std::memcpy(dense, row, kBytes);
+    if constexpr (kIsLonger) std::memcpy(dense + rest, row + rest, kBytes);
   }
 }
 
 template <int kBytes = 64>
 GatherRows* choose_gather(int64_t bytes) {
-  if (bytes == kBytes) return &gather_rows<kBytes>;
-  if constexpr (kBytes > 2) return choose_gather<kBytes / 2>(bytes);
+  if (bytes == kBytes) return &gather_rows<kBytes, false>;
+  if (bytes > kBytes) return bytes <= int64_t{2} * kBytes ? &gather_rows<kBytes, true> : nullptr;
+  if constexpr (kBytes > 1) return choose_gather<kBytes / 2>(bytes);
   return nullptr;
 }
 

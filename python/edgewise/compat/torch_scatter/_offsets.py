@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from edgewise import _core
 from edgewise._arrays import replaced
 from edgewise._grouping import of_offsets
 from edgewise._scatter import spread_groups
@@ -21,29 +22,24 @@ class Segments:
     ) -> None:
         self.function = function
         self.dim = dim = indptr.ndim - 1
-        if indptr.shape[-1] == 0:
-            raise ValueError(f"{function}: indptr must not be empty")
         self.count = indptr.shape[-1] - 1
-        self.batches = tuple(shape[:dim])
+        if self.count < 0:
+            raise ValueError(f"{function}: indptr must not be empty")
+        self.batches = tuple(shape[:dim]) if dim > 0 else ()
         self.is_batched = dim > 0 and math.prod(indptr.shape[:-1]) != 1
         if self.is_batched:
             indptr = indptr.expand(*self.batches, -1).reshape(-1, self.count + 1)
         elif dim > 0:
             indptr = indptr.reshape(-1)
 
-        ends = None
-        if (
-            not self.is_batched
-            and indptr.is_cpu
-            and TORCH.is_concrete([indptr])
-            and not is_transformed()
-        ):
-            ends = indptr[:: max(1, self.count)].tolist()
+        ends: tuple[int, ...] = ()
+        if not self.is_batched and TORCH.is_concrete([indptr]) and not is_transformed():
+            ends = _core.ends_of(indptr, function, "indptr")
         if items is None:
             items = ends[-1] if ends else indptr.reshape(-1)[-1].item() if indptr.numel() else 0  # type: ignore[assignment]
         assert items is not None
         self.items = items
-        self.is_padded = not ends or (ends[0], ends[-1]) != (0, items)
+        self.is_padded = ends != (0, items)
         if ends and not 0 <= ends[0] <= ends[-1] <= items:
             raise IndexError(
                 f"{function}: indptr runs from {ends[0]} to {ends[-1]}, but there are {items} items"
