@@ -47,6 +47,8 @@ consteval DType dtype_of() {
 
 constexpr bool is_float(DType dtype) { return dtype <= DType::f64; }
 
+constexpr bool is_index(DType dtype) { return dtype == DType::i32 || dtype == DType::i64; }
+
 /// Only the sparse product takes these.
 constexpr bool is_complex(DType dtype) { return dtype >= DType::c64; }
 

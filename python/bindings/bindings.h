@@ -33,11 +33,16 @@ using Words = std::array<std::string_view, kCount>;
 
 inline constexpr Words<4> kTargets = {"src", "dst", "type", "edge"};
 
-/// The enumerator at the position of `word`. The Python layer has checked what users wrote.
+/// The Python layer has checked what users wrote, so this is for direct callers of the operators.
+[[noreturn]] inline void refuse_option(std::string_view word) {
+  throw std::invalid_argument("unknown option: " + std::string(word));
+}
+
+/// The enumerator at the position of `word`.
 template <class Enum, std::size_t kCount>
 Enum parse(std::string_view word, const Words<kCount>& words) {
   const auto* found = std::ranges::find(words, word);
-  if (found == words.end()) throw std::invalid_argument("unknown option: " + std::string(word));
+  if (found == words.end()) refuse_option(word);
   return static_cast<Enum>(found - words.begin());
 }
 

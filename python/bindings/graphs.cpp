@@ -139,8 +139,7 @@ nb::object find_or_make(const Lists& lists, const Sizes& sizes, const Context& c
 
 nb::tuple ends_of(nb::handle array, std::string_view function, std::string_view name) {
   const View list = view_of(array, function, name);
-  if (!list.device.is_cpu() || list.rank() != 1 || list.rows() == 0 ||
-      (list.dtype != DType::i32 && list.dtype != DType::i64)) {
+  if (!list.device.is_cpu() || list.rank() != 1 || list.rows() == 0 || !is_index(list.dtype)) {
     return nb::make_tuple();
   }
   const auto at = [&](int64_t position) -> int64_t {

@@ -5,15 +5,20 @@
 #include <list>
 
 #include "bindings.h"
+#include "core/operators.h"
 #include "edgewise/hetero.h"
 #include "edgewise/statistics.h"
 
 namespace edgewise::python {
 namespace {
 
-constexpr Words<7> kCombines = {"copy", "add", "sub", "mul", "div", "shift", "exp_shift"};
-constexpr Words<5> kReduces = {"sum", "mean", "mul", "min", "max"};
 constexpr Words<4> kStatistics = {"softmax", "log_softmax", "logsumexp", "std"};
+
+template <class Enum, class Listing>
+Enum named(std::string_view name) {
+  if (const auto value = Listing::template named<Enum>(name)) return *value;
+  refuse_option(name);
+}
 
 /// Reads the arrays of one call, whose rows are on axis `dim`.
 struct Reader {
@@ -56,7 +61,7 @@ void propagate(const Graph& graph, const nb::tuple& spec, const nb::tuple& opera
   message.function = field(kFunction);
   Reader read{message.function, dim};
 
-  message.formula.combine = parse<Combine>(field(kCombine), kCombines);
+  message.formula.combine = named<Combine, listed::Combines>(field(kCombine));
   std::string_view slots = field(kSlots);
   for (const nb::handle array : operands) {
     const auto [role, target, name] = take_slot(slots);
@@ -67,14 +72,15 @@ void propagate(const Graph& graph, const nb::tuple& spec, const nb::tuple& opera
       assign(message.formula, role, operand);
     } else {
       auto& original = message.winners->original;
-      if (!original) original = Formula{.combine = parse<Combine>(field(kOriginal), kCombines)};
+      if (!original)
+        original = Formula{.combine = named<Combine, listed::Combines>(field(kOriginal))};
       assign(*original, role, operand);
     }
   }
 
   const auto to = parse<Target>(field(kTo), kTargets);
   const MutableView out = read.view(outputs[0], "out");
-  Reduction reduction{parse<Reduce>(field(kReduce), kReduces), fill};
+  Reduction reduction{named<Reduce, listed::Reducers>(field(kReduce)), fill};
   if (outputs.size() > 1 && field(kRecord) == "counts") {
     reduction.counts = view_of(outputs[1], message.function, "counts");
   } else if (outputs.size() > 1) {

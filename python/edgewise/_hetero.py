@@ -94,9 +94,13 @@ class Structure:
 
         Types that meet at the same `joint` end must be in one batch.
         """
-        everything = self.flat(self.edge_types)
-        if all([everything.fits(given) for given in operands]):
-            return [everything]
+        # Borrowed lists are joined anew each time, which is wasted if some type has no operand.
+        if self._owns or all(
+            [len(given.arrays) == self._type_count(given.target) for given in operands]
+        ):
+            everything = self.flat(self.edge_types)
+            if all([everything.fits(given) for given in operands]):
+                return [everything]
 
         batches: dict[Any, list[EdgeType]] = {}
         meeting: dict[str, Any] = {}
@@ -111,6 +115,9 @@ class Structure:
                 )
             batches.setdefault(shapes, []).append(key)
         return [self.flat(tuple(keys)) for keys in batches.values()]
+
+    def _type_count(self, target: str) -> int:
+        return len(self.edge_types if target == "edge" else self.num_nodes)
 
     def _row_shape(self, function: str, given: Given, edge_type: EdgeType) -> Shape | None:
         key: Any = edge_type if given.target == "edge" else edge_type[_END[given.target]]

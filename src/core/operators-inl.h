@@ -1,5 +1,5 @@
-// The combine and reduce functors of every backend. To add one, write it here and list it in
-// with_combine or with_reducer.
+// The combine and reduce functors of every backend. To add one, write it here and give it an entry
+// in Arithmetic, Combines or Reducers.
 //
 // There is no include guard: a SIMD function must be compiled once for each instruction set, so a
 // backend includes this inside its own namespace. It first defines EW_LANES, the attributes of an
@@ -75,39 +75,26 @@ struct SubLogOp {
   }
 };
 
-/// The operators that are cheap enough to be part of every GPU kernel.
-template <class Fn>
-EW_LANES decltype(auto) with_arithmetic(Combine combine, Fn&& fn) {
-  switch (combine) {
-    case Combine::add:
-      return fn(AddOp{});
-    case Combine::sub:
-      return fn(SubOp{});
-    case Combine::mul:
-      return fn(MulOp{});
-    case Combine::div:
-      return fn(DivOp{});
-    default:
-      return fn(CopyOp{});
-  }
-}
+/// The operators that go with every reduction, and so are part of every GPU kernel.
+using Arithmetic = Listing<Listed<Combine::copy, "copy", CopyOp>,  //
+                           Listed<Combine::add, "add", AddOp>,     //
+                           Listed<Combine::sub, "sub", SubOp>,     //
+                           Listed<Combine::mul, "mul", MulOp>,     //
+                           Listed<Combine::div, "div", DivOp>>;
 
-template <class Fn>
-EW_LANES decltype(auto) with_combine(Combine combine, Fn&& fn) {
-  switch (combine) {
-    case Combine::shift:
-      return fn(ShiftOp{});
-    case Combine::exp_shift:
-      return fn(ExpShiftOp{});
-    case Combine::squared_diff:
-      return fn(SquaredDiffOp{});
-    case Combine::add_log:
-      return fn(AddLogOp{});
-    case Combine::sub_log:
-      return fn(SubLogOp{});
-    default:
-      return with_arithmetic(combine, fn);
+using Combines = Arithmetic::With<Listed<Combine::shift, "shift", ShiftOp>,  //
+                                  Listed<Combine::exp_shift, "exp_shift", ExpShiftOp>,
+                                  Listed<Combine::squared_diff, "squared_diff", SquaredDiffOp>,
+                                  Listed<Combine::add_log, "add_log", AddLogOp>,
+                                  Listed<Combine::sub_log, "sub_log", SubLogOp>>;
+
+/// Calls fn(the functor of `combine`), which the listing must have.
+template <class First, class... Rest, class Fn>
+EW_LANES void with_combine(Listing<First, Rest...> /*listing*/, Combine combine, Fn&& fn) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (combine != First::kValue) return with_combine(Listing<Rest...>{}, combine, fn);
   }
+  fn(typename First::Functor{});
 }
 
 struct SumReducer {
@@ -153,18 +140,28 @@ struct ExtremeReducer {
   }
 };
 
+/// An average is a sum until it is stored.
+using Reducers = Listing<Listed<Reduce::sum, "sum", SumReducer>,  //
+                         Listed<Reduce::mean, "mean", SumReducer>,
+                         Listed<Reduce::root_mean, "root_mean", SumReducer>,
+                         Listed<Reduce::mul, "mul", ProductReducer>,
+                         Listed<Reduce::min, "min", ExtremeReducer<false, false>>,
+                         Listed<Reduce::max, "max", ExtremeReducer<true, false>>>;
+
+template <class First, class... Rest, class Fn>
+decltype(auto) with_reducer(Listing<First, Rest...> /*listing*/, Reduce reduce, bool with_arg,
+                            Fn&& fn) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (reduce != First::kValue) return with_reducer(Listing<Rest...>{}, reduce, with_arg, fn);
+  }
+  using Reducer = typename First::Functor;
+  return with_arg ? fn(typename Reducer::WithArg{}) : fn(Reducer{});
+}
+
+/// Returns fn(the functor of `reduce`).
 template <class Fn>
 decltype(auto) with_reducer(Reduce reduce, bool with_arg, Fn&& fn) {
-  switch (reduce) {
-    case Reduce::mul:
-      return fn(ProductReducer{});
-    case Reduce::min:
-      return with_arg ? fn(ExtremeReducer<false, true>{}) : fn(ExtremeReducer<false, false>{});
-    case Reduce::max:
-      return with_arg ? fn(ExtremeReducer<true, true>{}) : fn(ExtremeReducer<true, false>{});
-    default:  // An average is a sum until it is stored.
-      return fn(SumReducer{});
-  }
+  return with_reducer(Reducers{}, reduce, with_arg, fn);
 }
 
 /// Whether `message` tied for `result`, which is NaN if any message was.

@@ -6,8 +6,8 @@
 #include <cstddef>
 
 #include "core/numbers.h"
+#include "core/operators.h"
 #include "edgewise/groups.h"
-#include "edgewise/operators.h"
 
 namespace edgewise {
 
@@ -26,6 +26,9 @@ struct Table {
 
   EW_HOST_DEVICE explicit operator bool() const { return present; }
 
+  [[nodiscard]] EW_HOST_DEVICE int64_t row_at(int64_t position) const {
+    return index != nullptr ? index[position] : position;
+  }
   [[nodiscard]] EW_HOST_DEVICE int64_t offset(int64_t head, int64_t column) const {
     return (head * head_stride) + (column * column_stride);
   }
@@ -43,7 +46,7 @@ struct Terms {
   Combine weighting = Combine::mul;
 
   [[nodiscard]] bool is_arithmetic() const {
-    return combine <= Combine::div && weighting == Combine::mul;
+    return edgewise::is_arithmetic(combine) && weighting == Combine::mul;
   }
 };
 

@@ -16,7 +16,7 @@ namespace {
 /// The row of each chunk's first key, and then the number of rows.
 std::vector<int64_t> first_rows_of(const std::vector<Chunk>& chunks) {
   std::vector<int64_t> rows(chunks.size() + 1);
-  for (std::size_t k = 0; k < chunks.size(); ++k) rows[k + 1] = rows[k] + chunks[k].keys.size();
+  for (std::size_t k = 0; k < chunks.size(); ++k) rows[k + 1] = rows[k] + chunks[k].table_rows();
   return rows;
 }
 
@@ -41,16 +41,36 @@ class ChunkTables {
       return chunk.keys.first + (chunk.keys.size() * k / parts);
     };
     const KeyRange keys{bound(part), bound(part + 1)};
-    const int64_t row = row_of(number, keys.first);
-    results_.ops().reset(totals_.at(row), keys.size() * work_.width());
-    if (counts_) std::fill_n(counts_.get() + row, keys.size(), 0);
-    if (parts == 1) return add(work_, chunk.begin, chunk.end, keys.first, row);
+    clear(number, keys);
+    if (parts == 1 && !chunk.hub) {
+      return add(number, work_, chunk.begin, {work_.keys + chunk.begin, work_.keys + chunk.end});
+    }
+    Picker picker(work_, chunk);
+    const auto add_picked = [&](KeyRange range) {
+      const Aggregation& picked = picker.pick(range);
+      add(number, picked, 0, {picked.keys, picked.keys + picked.items});
+    };
+    for (int64_t slab = 0; slab < chunk.slabs(); ++slab) {
+      const std::span<const Index> all = picker.open(slab);
+      const KeyRange spare = chunk.spare_keys(slab);
+      const bool takes_hub = chunk.hub && slab % parts == part;
+      if (takes_hub) clear(number, spare);
+      if (parts == 1) {
+        add(number, work_, chunk.begin + (slab * kSlabItems), all);
+        continue;
+      }
+      add_picked(keys);
+      if (takes_hub) add_picked(spare);
+    }
+  }
 
-    Subset subset(work_);
-    for (int64_t begin = chunk.begin; begin < chunk.end; begin += Subset::kMostItems) {
-      const Aggregation& chosen =
-          subset.select(begin, std::min(chunk.end, begin + Subset::kMostItems), keys);
-      add(chosen, 0, chosen.items, keys.first, row);
+  void join_hub(int64_t number) const {
+    const Chunk& chunk = chunks_[number];
+    if (!chunk.hub) return;
+    const int64_t row = row_of(number, *chunk.hub);
+    for (int64_t spare = row_of(number, chunk.keys.end); spare < first_rows_[number + 1]; ++spare) {
+      results_.ops().merge(totals_.at(row), totals_.at(spare), work_.width());
+      if (counts_) counts_[row] += counts_[spare];
     }
   }
 
@@ -83,33 +103,42 @@ class ChunkTables {
     return first_rows_[chunk] + key - chunks_[chunk].keys.first;
   }
 
-  /// Reduces items into the table that has `first_key` at `row`.
-  void add(const Aggregation& work, int64_t begin, int64_t end, int64_t first_key,
-           int64_t row) const {
+  void clear(int64_t chunk, KeyRange keys) const {
+    const int64_t row = row_of(chunk, keys.first);
+    results_.ops().reset(totals_.at(row), keys.size() * work_.width());
+    if (counts_) std::fill_n(counts_.get() + row, keys.size(), 0);
+  }
+
+  /// Reduces the items of `work` from `begin` on, which have these keys, into a chunk's table.
+  void add(int64_t chunk, const Aggregation& work, int64_t begin,
+           std::span<const Index> keys) const {
+    constexpr int64_t kCachedTotals = 32 << 10;
+    const int64_t first_key = chunks_[chunk].keys.first;
+    const bool prefetches = chunks_[chunk].keys.size() * work.width() > kCachedTotals;
+    const auto count = [counts = counts_.get(),
+                        shift = row_of(chunk, 0)](std::span<const Index> own) {
+      for (const Index key : own) ++counts[key + shift];
+    };
     Workspace& space = Workspace::of_this_thread();
     Messages messages(work);
     messages.use_stage();
-    const auto count = [&, counts = counts_.get()](int64_t from, int64_t to) {
-      for (const Index key : std::span(work.keys + from, to - from))
-        ++counts[row + key - first_key];
-    };
-    for (int64_t at = begin, items = 0; at < end; at += items) {
-      items = std::min(messages.max_items(), end - at);
-      const Index* keys = work.keys + at;
+    for (int64_t done = 0, items = 0; done < std::ssize(keys); done += items) {
+      items = std::min(messages.max_items(), std::ssize(keys) - done);
+      const Index* own = &keys[done];
       Index padded[kMaxBlockItems + simd::kLookahead];
-      if (at + items + simd::kLookahead > end) {
-        std::fill_n(std::copy_n(keys, items, padded), simd::kLookahead, first_key);
-        keys = padded;
+      if (prefetches && done + items + simd::kLookahead > std::ssize(keys)) {
+        std::fill_n(std::copy_n(own, items, padded), simd::kLookahead, first_key);
+        own = padded;
       }
-      const std::byte* dense = messages.evaluate(at, items, space);
-      reduce_({dense, work.width(), keys, first_key,
-               work.arg ? messages.ids(at, items, space) : nullptr, items},
-              totals_.at(row));
+      const std::byte* dense = messages.evaluate(begin + done, items, space);
+      const Index* ids = work.arg ? messages.ids(begin + done, items, space) : nullptr;
+      reduce_({dense, work.width(), own, first_key, ids, items, prefetches},
+              totals_.at(first_rows_[chunk]));
       if (marks_ && results_.ops().holds_identity(dense, items * work.width()))
-        count(at, at + items);
+        count(keys.subspan(done, items));
     }
     // In a pass of their own, the counts do not compete with the totals for the cache.
-    if (counts_ && !marks_) count(begin, end);
+    if (counts_ && !marks_) count(keys);
   }
 
   const Aggregation& work_;
@@ -132,9 +161,10 @@ void aggregate_unsorted(const Aggregation& work, int threads) {
   const ChunkTables tables(work, chunks);
   const int filling = threads_for(threads, cycles_for(work.items, work.width()));
   const int64_t parts =
-      std::max<int64_t>(1, std::min<int64_t>(filling, work.items / kFewestChunkItems) / count);
+      std::max<int64_t>(1, std::min<int64_t>(filling, work.items / kSlabItems) / count);
   parallel_for(filling, count * parts,
                [&](int64_t task) { tables.fill(task / parts, task % parts, parts); });
+  for (int64_t chunk = 0; chunk < count; ++chunk) tables.join_hub(chunk);
   parallel_ranges(threads_for(threads, (tables.rows() + work.groups) * work.width() / 2),
                   work.groups, tables.max_groups(),
                   [&](int64_t first, int64_t end) { tables.write({first, end}); });

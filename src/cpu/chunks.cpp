@@ -9,10 +9,32 @@
 
 namespace edgewise::cpu {
 
+namespace {
+
+constexpr int64_t kMostSpares = 8;
+
+/// The commonest key in a sample, if that has a large share of it.
+std::optional<Index> hub_of(const Index* keys, const Chunk& chunk) {
+  constexpr int64_t kSample = 64;
+  if (chunk.slabs() < 2 || chunk.keys.end + (kMostSpares * chunk.slabs()) > kMaxCount) return {};
+  Index sample[kSample];
+  for (int64_t i = 0; i < kSample; ++i)
+    sample[i] = keys[chunk.begin + ((chunk.end - chunk.begin) * i / kSample)];
+  std::pair<int, Index> commonest;
+  for (const Index key : sample) {
+    int share = 0;
+    for (const Index other : sample) share += other == key ? 1 : 0;
+    commonest = std::max(commonest, {share, key});
+  }
+  return commonest.first >= kSample / 8 ? std::optional(commonest.second) : std::nullopt;
+}
+
+}  // namespace
+
 std::vector<Chunk> chunks_of(const Aggregation& work, int threads) {
   constexpr std::uint64_t kMostChunks = 128;
   const auto count = static_cast<int64_t>(
-      std::bit_floor(std::clamp<std::uint64_t>(work.items / kFewestChunkItems, 1, kMostChunks)));
+      std::bit_floor(std::clamp<std::uint64_t>(work.items / kSlabItems, 1, kMostChunks)));
   if (count == 1) return {{0, work.items, {0, work.groups}}};
 
   std::vector<Chunk> chunks(count);
@@ -44,32 +66,58 @@ std::vector<Chunk> chunks_of(const Aggregation& work, int threads) {
     }
     chunks.resize(chunks.size() / 2);
   }
+  parallel_for(threads_for(threads, work.items / 16), std::ssize(chunks), [&](int64_t k) {
+    chunks[k].hub = hub_of(work.keys, chunks[k]);
+    // Taking turns would lose the order that settles ties.
+    if (chunks[k].hub) chunks[k].spares = work.arg ? 1 : kMostSpares;
+  });
   return chunks;
 }
 
-const Aggregation& Subset::select(int64_t begin, int64_t end, KeyRange keys) {
-  std::size_t used = 0;
-  const auto next_list = [&] {
-    if (used == lists_.size()) lists_.push_back(scratch<Index>(kMostItems + simd::kVectorBytes));
-    return lists_[used++].get();
-  };
-  chosen_ = whole_;
-  Index* positions = next_list();
-  chosen_.items = simd::find_select()(whole_.keys, begin, end, keys.first, keys.end, positions);
-  const auto narrow = [&](const Index*& list) {
-    if (list == nullptr) {
-      list = positions;
-      return;
+Index* Picker::list(std::size_t number) {
+  while (lists_.size() <= number) lists_.push_back(scratch<Index>(kSlabItems));
+  return lists_[number].get();
+}
+
+std::span<const Index> Picker::open(int64_t slab) {
+  begin_ = chunk_.begin + (slab * kSlabItems);
+  keys_ = {whole_.keys + begin_,
+           static_cast<std::size_t>(std::min(kSlabItems, chunk_.end - begin_))};
+  if (chunk_.hub) {
+    const auto first = static_cast<Index>(chunk_.spare_keys(slab).first);
+    const auto last_turn = static_cast<Index>(chunk_.spares - 1);
+    const Index hub = *chunk_.hub;
+    const Index* from = keys_.data();
+    Index* to = list(0);
+    for (Index i = 0, count = static_cast<Index>(keys_.size()); i < count; ++i) {
+      const Index spare = first + (i & last_turn);
+      to[i] = from[i] == hub ? spare : from[i];
     }
-    Index* own = next_list();
-    for (int64_t i = 0; i < chosen_.items; ++i) own[i] = list[positions[i]];
-    list = own;
+    keys_ = {list(0), keys_.size()};
+  }
+  return keys_;
+}
+
+const Aggregation& Picker::pick(KeyRange range) {
+  picked_ = whole_;
+  Index* positions = list(1);
+  const int64_t count = picked_.items =
+      simd::find_select()(keys_, range.first, range.end, positions);
+  std::size_t used = 2;
+  const auto picked_from = [&](const Index* values) {
+    Index* own = list(used++);
+    for (int64_t i = 0; i < count; ++i) own[i] = values[positions[i]];
+    return own;
   };
-  narrow(chosen_.ids);
-  narrow(chosen_.keys);
-  if (chosen_.types != nullptr) narrow(chosen_.types);
-  Work::for_each_input(chosen_, [&](Table& table) { narrow(table.index); });
-  return chosen_;
+  picked_.keys = picked_from(keys_.data());
+  for (int64_t i = 0; i < count; ++i) positions[i] += static_cast<Index>(begin_);
+  const auto narrow = [&](const Index*& values) {
+    values = values != nullptr ? picked_from(values) : positions;
+  };
+  narrow(picked_.ids);
+  if (picked_.types != nullptr) narrow(picked_.types);
+  Work::for_each_input(picked_, [&](Table& table) { narrow(table.index); });
+  return picked_;
 }
 
 }  // namespace edgewise::cpu

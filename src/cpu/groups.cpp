@@ -93,14 +93,27 @@ void group_in_two_passes(const Index* keys, int64_t items, int64_t size, Index* 
   counting_sort(
       items, buckets, threads, 0, starts.data(), [=](int64_t item) { return keys[item] >> shift; },
       [=](int64_t item, Index at) { entries[at] = {keys[item], static_cast<Index>(item)}; });
-  parallel_for(threads, buckets, [&](int64_t bucket) {
+  const auto sort_bucket = [&](int64_t bucket, int chunks) {
     const int64_t first = bucket << shift;
     const Entry* own = entries + starts[bucket];
     counting_sort(
-        starts[bucket + 1] - starts[bucket], std::min(size - first, int64_t{1} << shift), 1,
+        starts[bucket + 1] - starts[bucket], std::min(size - first, int64_t{1} << shift), chunks,
         starts[bucket], offsets + first, [=](int64_t i) { return own[i].key - first; },
         [=](int64_t i, Index at) { order[at] = own[i].item; });
+  };
+  // A hub's bucket would hold up its one thread, so several share it.
+  const auto threads_on = [&](int64_t bucket) {
+    const int64_t count = starts[bucket + 1] - starts[bucket];
+    if (count * threads <= items) return 1;
+    return threads_for(static_cast<int>(std::clamp<int64_t>(count >> shift, 1, threads)),
+                       4 * count);
+  };
+  parallel_for(threads, buckets, [&](int64_t bucket) {
+    if (threads_on(bucket) == 1) sort_bucket(bucket, 1);
   });
+  for (int64_t bucket = 0; bucket < buckets; ++bucket) {
+    if (threads_on(bucket) > 1) sort_bucket(bucket, threads_on(bucket));
+  }
 }
 
 }  // namespace

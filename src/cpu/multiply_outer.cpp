@@ -14,6 +14,7 @@ class OuterSums {
   explicit OuterSums(const Product& work)
       : work_(work),
         ops_(simd::find_gemm_ops(work.a.dtype)),
+        paired_(work.c.column_stride == 1 ? paired_ops_for(work) : nullptr),
         element_(size_of(accumulator_of(work.a.dtype))),
         across_(ceil_div(work.outer, kSide)),
         blocks_(ceil_div(work.inner, kSide) * across_),
@@ -88,19 +89,29 @@ class OuterSums {
     const bool copies_a = rows.count < simd::kTileRows || work_.inner > kLongRow;
     const bool copies_c = work_.outer > kLongRow;
     const int64_t step = std::clamp<int64_t>(
-        (24 << 10) /
+        (paired_ != nullptr ? 48 << 10 : 24 << 10) /
             ((std::min<int64_t>(rows.count, 64) + std::min<int64_t>(columns.count, 64)) * element_),
         64, kMostItems);
     int64_t begin = slice.begin;
     do {  // An empty type still writes its zeros.
       const Items items{{begin, std::min(step, slice.end - begin)}};
-      const bool is_empty = items.span.count == 0;
       prefetch({{begin + items.span.count, std::min(step, slice.end - begin - items.span.count)}},
                rows, columns);
-      ops_.multiply_outer(
-          {is_empty ? nullptr : weighted_rows(work_, ops_, items, rows, copies_a),
-           is_empty ? nullptr : RowBlock::of_this_thread(2).read(work_.c, items, columns, copies_c),
-           items.span.count, rows.count, columns.count, out, pitch, adds || begin > slice.begin});
+      simd::OuterProducts block{
+          nullptr, nullptr, items.span.count,           rows.count, columns.count,
+          out,     pitch,   adds || begin > slice.begin};
+      if (block.items == 0) {
+        ops_.multiply_outer(block);
+      } else if (paired_ != nullptr) {
+        block.a = RowBlock::of_this_thread(0).read_pairs(*paired_, work_.a, items, rows);
+        block.c = RowBlock::of_this_thread(2).read_pairs(*paired_, work_.c, items, columns);
+        block.items = ceil_div(block.items, 2);
+        paired_->multiply_outer(block);
+      } else {
+        block.a = weighted_rows(work_, ops_, items, rows, copies_a);
+        block.c = RowBlock::of_this_thread(2).read(work_.c, items, columns, copies_c);
+        ops_.multiply_outer(block);
+      }
       begin += items.span.count;
     } while (begin < slice.end);
   }
@@ -118,6 +129,7 @@ class OuterSums {
 
   const Product& work_;
   simd::GemmOps ops_;
+  const simd::PairedOps* paired_;
   int64_t element_;
   int64_t across_;
   int64_t blocks_;

@@ -19,17 +19,18 @@ class Multiplier {
   explicit Multiplier(const Product& work)
       : work_(work),
         ops_(simd::find_gemm_ops(work.a.dtype)),
+        paired_(work.inner % 2 == 0 ? paired_ops_for(work) : nullptr),
         store_(simd::find_store_rows(work.c.dtype, accumulator_of(work.c.dtype))),
         element_(size_of(accumulator_of(work.a.dtype))),
         // A packed panel of this depth stays in the nearest caches.
-        depth_(1024 / element_),
+        depth_(1024 / packed_bytes()),
         in_place_(work.result == Factor::c && holds_accumulators(work.c) &&
                   (!work.scatters || work.inner <= depth_)) {}
 
   /// The most columns to pass to run().
   [[nodiscard]] int64_t max_columns() const {
     constexpr int64_t kPackedBytes = 512 << 10;
-    return std::clamp(kPackedBytes / element_ / std::max<int64_t>(work_.inner, 1) / 64 * 64,
+    return std::clamp(kPackedBytes / packed_bytes() / std::max<int64_t>(work_.inner, 1) / 64 * 64,
                       int64_t{64}, kMostColumns);
   }
 
@@ -40,12 +41,13 @@ class Multiplier {
     const bool is_spread = b.head_stride > 64 || b.head_stride <= 0;
     const bool packs = !holds_accumulators(b) || b.head_stride == 0 ||
                        (is_spread && run.span.count >= kRowsToPayForPacking);
-    std::byte* packed =
-        RowBlock::of_this_thread(4).reserve(packs ? work_.inner * columns.count * element_ : 0);
+    std::byte* packed = RowBlock::of_this_thread(4).reserve(
+        packs ? work_.inner * columns.count * packed_bytes() : 0);
     for (int64_t k = 0; packs && k < work_.inner; k += depth_) {
-      ops_.pack(b.address(type, k, columns.begin), b.head_stride, b.column_stride,
-                std::min(depth_, work_.inner - k), columns.count,
-                packed + (k * columns.count * element_));
+      (paired_ != nullptr ? paired_->pack : ops_.pack)(
+          b.address(type, k, columns.begin), b.head_stride, b.column_stride,
+          std::min(depth_, work_.inner - k), columns.count,
+          packed + (k * columns.count * packed_bytes()));
     }
     const std::byte* bias =
         work_.bias ? RowBlock::of_this_thread(5).read(work_.bias, {{type, 1}}, columns)[0]
@@ -59,12 +61,16 @@ class Multiplier {
                                         : results.dense(items.span.count, columns.count * element_);
       for (int64_t k = 0; k == 0 || k < work_.inner; k += depth_) {
         const int64_t depth = std::min(depth_, work_.inner - k);
-        const simd::MatrixBlock block{
-            packs ? packed + (k * columns.count * element_) : b.address(type, k, columns.begin),
-            packs ? 0 : b.head_stride, depth, columns.count};
-        ops_.multiply_rows({weighted_rows(work_, ops_, items, {k, depth}, false), block,
-                            k == 0 ? bias : nullptr, out, items.span.count,
-                            k > 0 || (in_place_ && work_.accumulate), !streams(items)});
+        const simd::MatrixBlock block{packs ? packed + (k * columns.count * packed_bytes())
+                                            : b.address(type, k, columns.begin),
+                                      packs ? 0 : b.head_stride,
+                                      paired_ != nullptr ? depth / 2 : depth, columns.count};
+        const simd::RowPointers a =
+            paired_ != nullptr ? RowBlock::of_this_thread(0).locate(work_.a, items, {k, depth})
+                               : weighted_rows(work_, ops_, items, {k, depth}, false);
+        (paired_ != nullptr ? paired_->multiply_rows : ops_.multiply_rows)(
+            {a, block, k == 0 ? bias : nullptr, out, items.span.count,
+             k > 0 || (in_place_ && work_.accumulate), !streams(items)});
       }
       if (!in_place_)
         deliver(items, columns, out, dots != nullptr ? dots + (done * element_) : nullptr);
@@ -74,6 +80,10 @@ class Multiplier {
   [[nodiscard]] int64_t element_bytes() const { return element_; }
 
  private:
+  [[nodiscard]] int64_t packed_bytes() const {
+    return paired_ != nullptr ? element_ / 2 : element_;
+  }
+
   /// Whether both a and c are walked from end to end, which the hardware foresees.
   [[nodiscard]] bool streams(const Items& items) const {
     constexpr int64_t kNarrow = 32;
@@ -105,6 +115,7 @@ class Multiplier {
 
   const Product& work_;
   simd::GemmOps ops_;
+  const simd::PairedOps* paired_;
   simd::StoreRows* store_;
   int64_t element_;
   int64_t depth_;

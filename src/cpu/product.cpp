@@ -59,12 +59,20 @@ std::byte* const* RowBlock::read(const Table& table, const Items& items, Span co
   return rows_;
 }
 
+std::byte* const* RowBlock::read_pairs(const simd::PairedOps& ops, const Table& table,
+                                       const Items& items, Span columns) {
+  std::byte* stored[kMostItems];
+  std::copy_n(locate(table, items, columns), items.span.count, stored);
+  dense(ceil_div(items.span.count, 2), columns.count * int64_t{sizeof(float)});
+  ops.pair_rows(stored, items.span.count, columns.count, rows_[0]);
+  return rows_;
+}
+
 simd::RowPointers weighted_rows(const Product& work, const simd::GemmOps& ops, const Items& items,
                                 Span columns, bool copies) {
-  const bool is_weighted = work.weight && work.result != Product::Factor::weight;
   std::byte* const* rows =
-      RowBlock::of_this_thread(0).read(work.a, items, columns, copies || is_weighted);
-  if (!is_weighted) return rows;
+      RowBlock::of_this_thread(0).read(work.a, items, columns, copies || is_weighted(work));
+  if (!is_weighted(work)) return rows;
   std::byte* const* weights = RowBlock::of_this_thread(1).read(work.weight, items, {0, 1});
   for (int64_t i = 0; i < items.span.count; ++i) ops.scale(rows[i], columns.count, weights[i]);
   return rows;

@@ -33,8 +33,7 @@ struct Items {
     return listed == nullptr && table.index == nullptr;
   }
   [[nodiscard]] int64_t row_in(const Table& table, int64_t i) const {
-    const int64_t position = listed != nullptr ? listed[span.begin + i] : span.begin + i;
-    return table.index != nullptr ? table.index[position] : position;
+    return table.row_at(listed != nullptr ? listed[span.begin + i] : span.begin + i);
   }
 };
 
@@ -51,6 +50,10 @@ class RowBlock {
   /// The rows as accumulators: in place if they can be read so, unless `copies`.
   std::byte* const* read(const Table& table, const Items& items, Span columns, bool copies = false);
 
+  /// Half as many rows, of pairs.
+  std::byte* const* read_pairs(const simd::PairedOps& ops, const Table& table, const Items& items,
+                               Span columns);
+
   /// Memory that lasts until the next call.
   std::byte* reserve(int64_t bytes);
 
@@ -65,6 +68,17 @@ class RowBlock {
 
 inline bool holds_accumulators(const Table& table) {
   return table.dtype == accumulator_of(table.dtype) && table.column_stride == 1;
+}
+
+/// Whether the weights are an input.
+inline bool is_weighted(const Product& work) {
+  return work.weight && work.result != Product::Factor::weight;
+}
+
+/// The loops on pairs, if they can read the rows of a as they are stored.
+inline const simd::PairedOps* paired_ops_for(const Product& work) {
+  return work.a.column_stride == 1 && !is_weighted(work) ? simd::find_paired_ops(work.a.dtype)
+                                                         : nullptr;
 }
 
 /// The columns of a, times the weights if the product has them as an input.

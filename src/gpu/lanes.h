@@ -121,8 +121,7 @@ EW_DEVICE void store(const Table& table, int64_t offset, const Accumulator<T> (&
 
 /// Where the row of the item at `position` starts, in elements.
 EW_DEVICE int64_t row_offset(const Work& work, const Table& table, int64_t position) {
-  const int64_t row = table.index != nullptr ? table.index[position] : position;
-  return (row * table.row_stride) +
+  return (table.row_at(position) * table.row_stride) +
          (table.shifts != nullptr ? table.shifts[work.types[position]] : 0);
 }
 

@@ -101,10 +101,10 @@ struct Batch {
         };
       };
       if constexpr (kReach == Reach::statistics) {
-        with_combine(terms.combine, applying(rhs));
-        if (terms.weight) with_combine(terms.weighting, applying(weight));
+        with_combine(Combines{}, terms.combine, applying(rhs));
+        if (terms.weight) with_combine(Combines{}, terms.weighting, applying(weight));
       } else {
-        with_arithmetic(terms.combine, applying(rhs));
+        with_combine(Arithmetic{}, terms.combine, applying(rhs));
         if (terms.weight) applying(weight)(MulOp{});
       }
     }

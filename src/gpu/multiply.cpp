@@ -18,10 +18,6 @@ EW_DEVICE T& element(const Table& table, int64_t row, int64_t head, int64_t colu
   return reinterpret_cast<T*>(table.data)[(row * table.row_stride) + table.offset(head, column)];
 }
 
-EW_DEVICE int64_t row_at(const Table& table, int64_t position) {
-  return table.index != nullptr ? table.index[position] : position;
-}
-
 template <class Operand, class T>
 EW_DEVICE Operand as_operand(T value) {
   if constexpr (std::is_same_v<Operand, T>) {
@@ -67,12 +63,12 @@ struct RowsKernel {
          row += kBlockThreads / kTileSide) {
       const int64_t position = slice.begin + row;
       Acc value = shared.sums[row][column - first];
-      if (work.weight) value *= widen(element<T>(work.weight, row_at(work.weight, position), 0, 0));
+      if (work.weight) value *= widen(element<T>(work.weight, work.weight.row_at(position), 0, 0));
       if (work.bias) value += widen(element<T>(work.bias, slice.type, 0, column));
       if (staged != nullptr) {
         staged[((position - begin) * work.outer) + column] = value;
       } else {
-        write(element<T>(work.c, row_at(work.c, position), 0, column), value, work.accumulate);
+        write(element<T>(work.c, work.c.row_at(position), 0, column), value, work.accumulate);
       }
     }
   }
@@ -80,7 +76,7 @@ struct RowsKernel {
   EW_DEVICE void multiply(Shared& shared, const Slices::Slice& slice, int64_t first) const {
     const auto from_a = [&](int64_t k, int row) {
       if (k >= work.inner || slice.begin + row >= slice.end) return Operand{};
-      return as_operand<Operand>(element<T>(work.a, row_at(work.a, slice.begin + row), 0, k));
+      return as_operand<Operand>(element<T>(work.a, work.a.row_at(slice.begin + row), 0, k));
     };
     const auto from_b = [&](int64_t k, int column) {
       if (k >= work.inner || first + column >= work.outer) return Operand{};
@@ -101,12 +97,12 @@ struct RowsKernel {
       for (int i = lane; position < slice.end && i < kTileSide && first + i < work.outer;
            i += kTeam) {
         dot +=
-            shared.sums[row][i] * widen(element<T>(work.c, row_at(work.c, position), 0, first + i));
+            shared.sums[row][i] * widen(element<T>(work.c, work.c.row_at(position), 0, first + i));
       }
     }
     for (int step = kTeam / 2; step > 0; step /= 2) dot += shuffle(dot, lane ^ step, kTeam);
     if (lane == 0 && position < slice.end)
-      write(element<T>(work.weight, row_at(work.weight, position), 0, 0), dot, work.accumulate);
+      write(element<T>(work.weight, work.weight.row_at(position), 0, 0), dot, work.accumulate);
   }
 };
 
@@ -130,17 +126,17 @@ struct OuterKernel {
     const auto from_a = [&](int64_t k, int row) {
       if (slice.begin + k >= slice.end || top + row >= work.inner) return Operand{};
       auto value =
-          as_operand<Operand>(element<T>(work.a, row_at(work.a, slice.begin + k), 0, top + row));
+          as_operand<Operand>(element<T>(work.a, work.a.row_at(slice.begin + k), 0, top + row));
       if constexpr (std::is_same_v<Operand, Acc>) {
         if (work.weight)
-          value *= widen(element<T>(work.weight, row_at(work.weight, slice.begin + k), 0, 0));
+          value *= widen(element<T>(work.weight, work.weight.row_at(slice.begin + k), 0, 0));
       }
       return value;
     };
     const auto from_c = [&](int64_t k, int column) {
       if (slice.begin + k >= slice.end || left + column >= work.outer) return Operand{};
       return as_operand<Operand>(
-          element<T>(work.c, row_at(work.c, slice.begin + k), 0, left + column));
+          element<T>(work.c, work.c.row_at(slice.begin + k), 0, left + column));
     };
     multiply_tile<Tile>(shared, slice.end - slice.begin, Side<decltype(from_a)>{from_a, false},
                         Side<decltype(from_c)>{from_c, false});

@@ -71,8 +71,8 @@ struct Groups::State {
 };
 
 Groups::Groups(const View& source, const IndexCheck& check) : state_(std::make_shared<State>()) {
-  require<TypeError>(source.dtype == DType::i32 || source.dtype == DType::i64, check.function,
-                     check.argument, " must be int32 or int64, but is ", source.dtype);
+  require<TypeError>(is_index(source.dtype), check.function, check.argument,
+                     " must be int32 or int64, but is ", source.dtype);
   require_count(source.shape.product(), "items", check);
   state_->backend = &backend_for(source.device, check.function);
   state_->device = source.device;
@@ -173,7 +173,7 @@ bool Groups::is_sorted() const { return state_->is_sorted; }
 
 bool Groups::has_index(const View& other, const Context& context) const {
   return device().is_cpu() && other.device.is_cpu() && other.shape == Dims{num_items()} &&
-         (other.dtype == DType::i32 || other.dtype == DType::i64) &&
+         is_index(other.dtype) &&
          cpu::same_values(raw_index(other), index(context), context.threads);
 }
 

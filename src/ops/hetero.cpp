@@ -21,11 +21,11 @@ bool are_alike(const View& a, const View& b) {
 }
 
 /// A caller's list of arrays on one target.
-class Listed {
+class ArrayList {
  public:
   template <class Element>
-  Listed(const HeteroGraph& graph, std::span<const Element> arrays, Target target,
-         std::string_view function, std::string_view name)
+  ArrayList(const HeteroGraph& graph, std::span<const Element> arrays, Target target,
+            std::string_view function, std::string_view name)
       : graph_(graph),
         arrays_(arrays.begin(), arrays.end()),
         target_(target),
@@ -134,7 +134,7 @@ MutableView Stack::output() const {
 void sddmm(const HeteroGraph& graph, std::span<const View> lhs, std::span<const View> rhs,
            std::span<const MutableView> out, const SddmmOptions& options, const Context& context) {
   const bool copies = options.combine == Combine::copy;
-  const Listed lists[] = {
+  const ArrayList lists[] = {
       {graph, lhs, options.lhs_target, "sddmm", "lhs"},
       {graph, copies ? lhs : rhs, copies ? options.lhs_target : options.rhs_target, "sddmm", "rhs"},
       {graph, out, Target::edge, "sddmm", "out"}};
@@ -143,8 +143,9 @@ void sddmm(const HeteroGraph& graph, std::span<const View> lhs, std::span<const 
   std::vector<std::vector<int>> alike;
   for (const int type : busy_types(graph)) {
     const auto suits = [&](const std::vector<int>& types) {
-      return std::ranges::all_of(
-          lists, [&](const Listed& list) { return are_alike(list.of(type), list.of(types[0])); });
+      return std::ranges::all_of(lists, [&](const ArrayList& list) {
+        return are_alike(list.of(type), list.of(types[0]));
+      });
     };
     const auto found = std::ranges::find_if(alike, suits);
     (found == alike.end() ? alike.emplace_back() : *found).push_back(type);
@@ -177,7 +178,7 @@ void spmm(const HeteroGraph& graph, std::span<const View> x, std::span<const Vie
                            std::string_view name) {
     if (arrays.empty()) return std::optional<Operand>();
     return std::optional(
-        stack.emplace(Listed(graph, arrays, target, "spmm", name).stack(types)).operand(target));
+        stack.emplace(ArrayList(graph, arrays, target, "spmm", name).stack(types)).operand(target));
   };
   require_apart({&out, 1}, {x, edge_data}, "spmm");
   aggregate(graph.flattened(types, context),
@@ -190,8 +191,8 @@ void edge_softmax(const HeteroGraph& graph, std::span<const View> logits,
                   std::span<const MutableView> out, Target by, const Context& context) {
   constexpr std::string_view kName = "edge_softmax";
   const std::vector<int> types = busy_types(graph);
-  const Stack input = Listed(graph, logits, Target::edge, kName, "logits").stack(types);
-  const Stack result = Listed(graph, out, Target::edge, kName, "out").stack(types);
+  const Stack input = ArrayList(graph, logits, Target::edge, kName, "logits").stack(types);
+  const Stack result = ArrayList(graph, out, Target::edge, kName, "out").stack(types);
   require_apart(out, {logits}, kName);
   statistic(graph.flattened(types, context), input.operand(Target::edge),
             {.by = by, .function = kName, .out_shifts = result.shifts()}, result.output(), context);

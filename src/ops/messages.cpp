@@ -13,8 +13,6 @@
 namespace edgewise {
 namespace {
 
-bool is_index(DType dtype) { return dtype == DType::i32 || dtype == DType::i64; }
-
 /// Checks a message and its outputs against a graph, and describes them in a Work.
 class Call {
  public:

@@ -10,7 +10,7 @@ TEST_P(EveryBackend, TypedProductsMatchReference) {
     const auto by = static_cast<Factor>(round % 3);
     const DType dtype = one_of({DType::f16, DType::bf16, DType::f32, DType::f32, DType::f64});
     const bool is_large = round % 24 >= 21;
-    const int64_t inner = is_large ? one_of({130, 270}) : one_of({0, 1, 3, 7, 8, 17, 64});
+    const int64_t inner = is_large ? one_of({130, 270, 530}) : one_of({0, 1, 3, 7, 8, 17, 64});
     const int64_t outer = is_large ? one_of({70, 530}) : one_of({1, 2, 5, 8, 16, 33, 48, 67, 100});
     const int64_t items =
         is_large ? 40 : one_of({0, 1, 30, 30, 200, inner * outer < 600 ? 2600 : 300});

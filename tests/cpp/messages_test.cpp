@@ -211,20 +211,22 @@ TEST_P(EveryBackend, UnsortedItemsMatchReferenceHoweverThreadsShareThem) {
   if (!on_cpu()) GTEST_SKIP() << "a GPU sorts the items";
   // Keys that move on with the items make many chunks; scattered ones make few, which threads
   // split.
-  constexpr int64_t kItems = 70'000;
-  constexpr int64_t kNodes = 40'000;
-  for (const int64_t spread : {int64_t{30}, kNodes}) {
+  // A spread of 0 stands for scattered keys and a hub.
+  constexpr int64_t kItems = 135'000;
+  constexpr int64_t kNodes = 70'000;
+  for (const int64_t spread : {int64_t{30}, kNodes, int64_t{0}}) {
     Edges edges{"spread " + std::to_string(spread), {}, {50, kNodes, 1}};
     for (int64_t e = 0; e < kItems; ++e) {
       edges.lists[0].push_back(below(50));
-      edges.lists[1].push_back((e / 2 + below(spread)) % kNodes);
+      edges.lists[1].push_back(spread > 0 ? ((e / 2) + below(spread)) % kNodes
+                                          : below(2) * below(kNodes));
       edges.lists[2].push_back(0);
     }
     for (const int64_t width : {1, 3}) {
       const DType dtype = one_of(kFloats);
       SCOPED_TRACE(describe(edges, dtype, {width}));
       Trial trial(edges, dtype, {width}, rng_);
-      trial.threads = 5;
+      trial.threads = one_of({2, 7, 7});
       trial.vary_layouts = width > 1;
       trial.add_specials = true;
       const Operand items = trial.operand(Target::edge, {width});
@@ -260,7 +262,7 @@ TEST_P(EveryBackend, WideRowsInShortGroupsMatchReference) {
 }
 
 TEST_P(EveryBackend, ResultsHaveTheSameBitsForAnyThreadCount) {
-  const int64_t edges = on_cpu() ? 100'000 : 5000;
+  const int64_t edges = on_cpu() ? 140'000 : 5000;
   for (const auto& sizes : {std::pair<int64_t, int64_t>{500, 1}, {500, 24}, {edges / 2, 1}}) {
     const int64_t nodes = sizes.first;
     const int64_t width = sizes.second;

@@ -15,7 +15,7 @@ namespace {
 template <class Acc>
 HWY_FLATTEN void combine(Combine op, const std::byte* a, const std::byte* b, int64_t count,
                          std::byte* out) {
-  with_combine(op, [&]<class Op>(Op) {
+  with_combine(Combines{}, op, [&]<class Op>(Op) {
     for_each_element<Acc>(count, [&](auto d, int64_t i) {
       StoreU(Op::apply(LoadU(d, as<Acc>(a) + i), LoadU(d, as<Acc>(b) + i)), d, as<Acc>(out) + i);
     });

@@ -61,4 +61,18 @@ struct GemmOps {
 };
 GemmOps find_gemm_ops(DType stored);
 
+/// Some CPUs multiply two neighbouring bfloat16 in the time of one float. These loops take such
+/// pairs along the summed axis in place of each element, and so half the depth or half the items.
+struct PairedOps {
+  void (*multiply_rows)(const RowProducts&);
+  void (*multiply_outer)(const OuterProducts&);
+  /// Like GemmOps::pack, for an even `depth` of elements.
+  void (*pack)(const std::byte* from, int64_t depth_stride, int64_t column_stride, int64_t depth,
+               int64_t columns, std::byte* to);
+  /// Pairs each two contiguous rows, and an odd last one with zeros, into a dense block.
+  void (*pair_rows)(RowPointers rows, int64_t items, int64_t columns, std::byte* to);
+};
+/// Null unless `stored` is bfloat16 and this CPU is one of those.
+const PairedOps* find_paired_ops(DType stored);
+
 }  // namespace edgewise::cpu::simd

@@ -69,10 +69,10 @@ HWY_INLINE int64_t list_where(int64_t begin, int64_t end, Index* positions,
   return count;
 }
 
-HWY_FLATTEN int64_t select(const Index* keys, int64_t begin, int64_t end, int64_t first_key,
-                           int64_t end_key, Index* positions) {
-  return list_where(begin, end, positions, [&](auto d, int64_t i) {
-    const auto key = LoadU(d, keys + i);
+HWY_FLATTEN int64_t select(std::span<const Index> keys, int64_t first_key, int64_t end_key,
+                           Index* positions) {
+  return list_where(0, std::ssize(keys), positions, [&](auto d, int64_t i) {
+    const auto key = LoadU(d, keys.data() + i);
     return AndNot(key < Set(d, static_cast<Index>(first_key)),
                   key < Set(d, static_cast<Index>(end_key)));
   });

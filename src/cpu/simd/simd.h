@@ -5,6 +5,7 @@
 // is compiled once, for any element type.
 
 #include <cstddef>
+#include <span>
 
 #include "core/backend.h"
 #include "core/work.h"
@@ -97,10 +98,11 @@ ReduceScalars* find_reduce_scalars(DType accumulator, Reducer reducer);
 struct KeyedBlock {
   const std::byte* dense;
   int64_t columns;
-  const Index* keys;  ///< They run kLookahead past `items`.
+  const Index* keys;  ///< With `prefetches`, they run kLookahead past `items`.
   int64_t first_key;
   const Index* ids;
   int64_t items;
+  bool prefetches;  ///< For totals too large to stay in a near cache.
 };
 
 /// Reduces row i of the block into row keys[i] - first_key of the totals.
@@ -188,10 +190,9 @@ Summarize* find_summarize(DType dtype);
 using Equal = bool(const void* index, int64_t stride, int64_t count, const Index* known);
 Equal* find_equal(DType dtype);
 
-/// Lists the positions in [begin, end) whose keys lie in [first_key, end_key), and returns their
-/// number. It writes up to a vector more.
-using Select = int64_t(const Index* keys, int64_t begin, int64_t end, int64_t first_key,
-                       int64_t end_key, Index* positions);
+/// Lists the positions of the keys that lie in [first_key, end_key), and returns their number.
+using Select = int64_t(std::span<const Index> keys, int64_t first_key, int64_t end_key,
+                       Index* positions);
 Select* find_select();
 
 /// For ascending keys, writes the offsets that lie in [begin, end), where begin > 0.

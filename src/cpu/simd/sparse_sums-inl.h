@@ -143,26 +143,30 @@ class RowSums {
     constexpr int64_t kFew = 48;
     Index* list = s_.list;
     const T* sums = sums_;
+    // Ascends with the value and, among ties, as the column falls.
+    using Standing = unsigned __int128;
+    const auto standing_of = [sums](Index column) {
+      return (Standing{rank_of(sums[column])} << 64) | ~static_cast<std::uint64_t>(column);
+    };
     if (n < kFew) {
       // Deal the values into n hands. Each hand's best reaches the least of those, so n values do.
-      std::uint64_t bar = ~std::uint64_t{0};
+      Standing bar = ~Standing{0};
       for (int64_t hand = 0; hand < n; ++hand) {
-        std::uint64_t best = 0;
-        for (int64_t i = hand; i < count; i += n) best = std::max(best, rank_of(sums[list[i]]));
+        Standing best = 0;
+        for (int64_t i = hand; i < count; i += n) best = std::max(best, standing_of(list[i]));
         bar = std::min(bar, best);
       }
       int64_t reaching = 0;
       for (int64_t i = 0; i < count; ++i) {
         s_.sorted[reaching] = static_cast<Index>(i);
-        reaching += rank_of(sums[list[i]]) >= bar ? 1 : 0;
+        reaching += standing_of(list[i]) >= bar ? 1 : 0;
       }
       for (int64_t i = 0; i < reaching; ++i) std::swap(list[i], list[s_.sorted[i]]);
       count = reaching;
     }
     if (count > kFew) {
-      return std::nth_element(list, list + n - 1, list + count, [sums](Index x, Index y) {
-        return std::pair(rank_of(sums[x]), y) > std::pair(rank_of(sums[y]), x);
-      });
+      return std::nth_element(list, list + n - 1, list + count,
+                              [&](Index x, Index y) { return standing_of(x) > standing_of(y); });
     }
     std::uint64_t ranks[kFew];
     int64_t columns[kFew];

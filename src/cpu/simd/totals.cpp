@@ -29,9 +29,11 @@ HWY_FLATTEN void reduce_by_key(KeyedBlock block, Totals totals) {
   const DenseRows<Acc> source{as<Acc>(block.dense), block.columns};
   Tile<Acc, kHalf, Reducer> tile(block.columns);
   for (int64_t item = 0; item < block.items; ++item) {
-    const int64_t ahead = block.keys[item + kLookahead] - block.first_key;
-    prefetch_far(tile.values_of(totals, ahead));
-    if constexpr (Reducer::kHasArg) prefetch_far(tile.args_of(totals, ahead));
+    if (block.prefetches) {
+      const int64_t ahead = block.keys[item + kLookahead] - block.first_key;
+      prefetch_far(tile.values_of(totals, ahead));
+      if constexpr (Reducer::kHasArg) prefetch_far(tile.args_of(totals, ahead));
+    }
     const int64_t row = block.keys[item] - block.first_key;
     tile.load_row(totals, row);
     tile.template add<true>(source, block.ids, item);
@@ -43,12 +45,12 @@ HWY_FLATTEN void reduce_by_key(KeyedBlock block, Totals totals) {
 template <class Acc, class Reducer>
 HWY_FLATTEN void reduce_scalars_by_key(KeyedBlock block, Totals totals) {
   const hn::CappedTag<Acc, 1> d;
-  const auto [dense, columns, keys, first_key, ids, items] = block;
+  const auto [dense, columns, keys, first_key, ids, items, prefetches] = block;
   for (int64_t item = 0; item < items; ++item) {
     const int64_t row = keys[item] - first_key;
     Acc* total = as<Acc>(totals.values) + row;
     const auto next = LoadU(d, as<Acc>(dense) + item);
-    prefetch_far(as<Acc>(totals.values) + (keys[item + kLookahead] - first_key));
+    if (prefetches) prefetch_far(as<Acc>(totals.values) + (keys[item + kLookahead] - first_key));
     if constexpr (Reducer::kHasArg) {
       // Most items lose outright, and then need not touch the arg's cache line.
       const auto best = LoadU(d, total);
