@@ -42,6 +42,8 @@ def main() -> None:
                 continue
             if add_peers:
                 add_peers(case)
+            if not case.peers:
+                continue
             result = result_of(
                 case, suite, graph, width, measure(case, arrays, args.seconds), limits
             )

@@ -60,8 +60,9 @@ def inputs() -> Inputs:
 
 
 def _varied(case: Case, variant: str) -> Case:
-    # The sparse peers hold float32 values of their own.
-    peers = {n: peer for n, peer in case.peers.items() if "sparse" not in n and n != "mkl"}
+    # The sparse peers hold float32 values of their own, and DGL lacks most 16-bit kernels.
+    unable = ("torch.sparse", "mkl", "dgl") if variant.endswith("16") else ("torch.sparse", "mkl")
+    peers = {name: peer for name, peer in case.peers.items() if not name.startswith(unable)}
     return dataclasses.replace(case, inputs=list(map(VARIANTS[variant], case.inputs)), peers=peers)
 
 

@@ -97,7 +97,9 @@ void write_sums(const EdgeMap& panel, Carry carry, int threads) {
   const DType accumulator = accumulator_of(out.dtype);
   const int64_t element = size_of(accumulator);
   const auto form = messages.direct_form();
-  auto* sum = form ? simd::find_sum_rows(*form, panel.terms.lhs.dtype, panel.columns) : nullptr;
+  const bool is_narrow = panel.columns < simd::kFewColumns;
+  auto* sum = form && !is_narrow ? simd::find_sum_rows(*form, panel.terms.lhs.dtype, panel.columns)
+                                 : nullptr;
   if (sum == nullptr) {
     messages.use_stage();
     sum = simd::find_sum_rows(simd::Form::copy, accumulator, panel.columns);
@@ -109,7 +111,12 @@ void write_sums(const EdgeMap& panel, Carry carry, int threads) {
       std::min(messages.max_items(), (kSumsBytes / simd::kVectorBytes - 2) / panel.heads);
   for_each_block(panel, most, threads, [&](int64_t begin, int64_t items, Workspace& space) {
     std::byte* sums = space.sums;
-    sum(messages.block(begin, items, false, space), panel.heads, panel.columns, items, sums);
+    if (is_narrow) {
+      dense.sum_columns(messages.evaluate(begin, items, space), panel.columns, items * panel.heads,
+                        sums);
+    } else {
+      sum(messages.block(begin, items, false, space), panel.heads, panel.columns, items, sums);
+    }
     if (!carry.is_first)
       dense.combine(Combine::add, sums, carry.sums + (begin * element), items, sums);
     if (carry.is_last) {

@@ -115,8 +115,14 @@ def _coordinates(rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int
     )
 
 
+def _require_eager() -> None:
+    if is_recorded() or is_transformed():
+        raise NotImplementedError("spgemm: tracing, forward mode and torch.func are not supported")
+
+
 class TorchKind:
     def __init__(self, like: Tensor) -> None:
+        _require_eager()
         self._layout = layout_of(like)
         self.takes_int32 = self._layout == "csr" and like.crow_indices().dtype == torch.int32
 
@@ -127,10 +133,7 @@ class TorchKind:
         return str(dtype).removeprefix("torch.")
 
     def readable(self, values: Tensor, conjugates: bool) -> Tensor:
-        if is_recorded() or is_transformed():
-            raise NotImplementedError(
-                "spgemm: tracing, forward mode and torch.func are not supported"
-            )
+        _require_eager()
         return _plain(values.conj() if conjugates else values)
 
     def wants_gradient(self, values: Sequence[Any]) -> bool:

@@ -6,6 +6,8 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/dense.cpp"
 #include <hwy/foreach_target.h>
 
+#include <numeric>
+
 #include "cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,6 +22,18 @@ HWY_FLATTEN void combine(Combine op, const std::byte* a, const std::byte* b, int
       StoreU(Op::apply(LoadU(d, as<Acc>(a) + i), LoadU(d, as<Acc>(b) + i)), d, as<Acc>(out) + i);
     });
   });
+}
+
+/// With a constant number of columns, the compiler makes vectors across the sums.
+template <class Acc, int kColumns = 1>
+void sum_columns(const std::byte* values, int64_t columns, int64_t sums, std::byte* out) {
+  if constexpr (kColumns + 1 < kFewColumns) {
+    if (columns > kColumns) return sum_columns<Acc, kColumns + 1>(values, columns, sums, out);
+  }
+  for (int64_t i = 0; i < sums; ++i) {
+    const Acc* row = as<Acc>(values) + (i * kColumns);
+    as<Acc>(out)[i] = std::accumulate(row + 1, row + kColumns, row[0]);
+  }
 }
 
 template <class Acc>
@@ -56,7 +70,8 @@ HWY_FLATTEN void keep_ties(const std::byte* values, const std::byte* messages,
 DenseOps choose_dense_ops(DType stored) {
   if (!is_float(stored)) return {};
   return with_float(stored, []<class T>(T) {
-    return DenseOps{&combine<Accumulator<T>>, &keep_winners<Accumulator<T>>, &keep_ties<T>};
+    return DenseOps{&combine<Accumulator<T>>, &sum_columns<Accumulator<T>>,
+                    &keep_winners<Accumulator<T>>, &keep_ties<T>};
   });
 }
 

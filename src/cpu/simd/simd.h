@@ -171,9 +171,13 @@ using Locate = void(const std::byte* base, int64_t pitch_bytes, const Index* ind
                     const std::byte** rows);
 Locate* find_locate();
 
+inline constexpr int kFewColumns = 8;
+
 /// Operations on dense blocks of accumulators. `out` may be the first input.
 struct DenseOps {
   void (*combine)(Combine, const std::byte* a, const std::byte* b, int64_t count, std::byte* out);
+  /// Sums each `columns` values, which are fewer than kFewColumns. `out` is another array.
+  void (*sum_columns)(const std::byte* values, int64_t columns, int64_t sums, std::byte* out);
   /// Zeroes each value whose arg is not its row's id.
   void (*keep_winners)(const std::byte* values, const std::byte* args, const Index* ids,
                        int64_t items, int64_t width, std::byte* out);

@@ -106,12 +106,18 @@ template <int kBytes, bool kIsLonger>
 void gather_rows(const std::byte* base, int64_t pitch_bytes, const Index* index, int64_t items,
                  int64_t bytes, std::byte* dense) {
   const int64_t rest = kIsLonger ? bytes - kBytes : 0;
-  HWY_UNROLL(4)
-  for (int64_t i = 0; i < items; ++i, dense += kBytes + rest) {
-    const std::byte* row = base + (index[i] * pitch_bytes);
-    std::memcpy(dense, row, kBytes);
-    if constexpr (kIsLonger) std::memcpy(dense + rest, row + rest, kBytes);
-  }
+  const auto gather = [&](auto pitch) {
+    HWY_UNROLL(8)
+    for (int64_t i = 0; i < items; ++i) {
+      const std::byte* row = base + (index[i] * pitch);
+      std::byte* to = dense + (i * (kBytes + rest));
+      std::memcpy(to, row, kBytes);
+      if constexpr (kIsLonger) std::memcpy(to + rest, row + rest, kBytes);
+    }
+  };
+  // A constant pitch saves a multiplication, which is a third of the work on one value.
+  if (!kIsLonger && pitch_bytes == kBytes) return gather(std::integral_constant<int64_t, kBytes>());
+  gather(pitch_bytes);
 }
 
 template <int kBytes = 64>
