@@ -5,12 +5,13 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
+import forms
 import numpy as np
 from edgewise import _core
-from edgewise.bench import graphs, rspmm, scatter
+from edgewise.bench import graphs, rspmm, scatter, spgemm
 from edgewise.bench.case import Arrays, Case
 from edgewise.bench.graphs import Dataset
-from edgewise.bench.run import FAMILIES, Family, widths_for
+from edgewise.bench.run import FAMILIES, Family
 
 
 def molecules(count: int, atoms: int = 25) -> Dataset:
@@ -66,26 +67,28 @@ def _varied(case: Case, variant: str) -> Case:
     return dataclasses.replace(case, inputs=list(map(VARIANTS[variant], case.inputs)), peers=peers)
 
 
-def _sweep(family: str, cases: Family, folder: Path, arrays: Arrays) -> Entries:
+def _sweep(cases: Family, folder: Path, arrays: Arrays) -> Entries:
     for data, widths, varied in inputs():
-        for width in widths_for(family, widths):
+        if cases in _RARER_FORMS and data.num_edges > 1_000_000:
+            continue
+        for width in [1] if cases is spgemm.cases else widths:
             for case in cases(data, width, arrays):
                 yield data.name, width, case
                 # Rounding makes ties, and each library shares the gradient of a tie differently.
-                if (
-                    arrays.torch
-                    and width in varied
-                    and not (case.gradients and "max" in case.operation)
-                ):
+                ties = case.gradients and "max" in case.operation
+                if arrays.torch and width in varied and not ties and cases not in _RARER_FORMS:
                     for variant in VARIANTS:
                         yield f"{data.name}, {variant}", width, _varied(case, variant)
 
 
+_RARER_FORMS = (forms.scatter_cases, forms.matmul_cases)
 SWEEPS = {
-    f"sweep_{family}": functools.partial(_sweep, family, cases)
-    for family, cases in {
+    f"sweep_{name}": functools.partial(_sweep, cases)
+    for name, cases in {
         **FAMILIES,
-        "native_scatter": functools.partial(scatter.cases, native=True),
-        "ultra": rspmm.ultra_cases,
+        "rspmm_ultra": rspmm.ultra_cases,
+        "scatter_native": functools.partial(scatter.cases, native=True),
+        "scatter_forms": forms.scatter_cases,
+        "matmul_forms": forms.matmul_cases,
     }.items()
 }

@@ -108,7 +108,9 @@ class Walker {
       }
       return reduce_scalars_(dense, runs, totals);
     }
-    const simd::Block block = messages_.block(begin, items, work_.arg.present, space);
+    simd::Block block = messages_.block(begin, items, work_.arg.present, space);
+    // Tiles read even consecutive rows out of order.
+    block.prefetches = block.prefetches || (tile_count_ > 1 && !messages_.is_staged());
     for (const Tile& tile : std::span(tiles_.data(), tile_count_)) {
       tile.reduce(block, tile.columns, runs, results_.advanced(totals, tile.columns.begin));
     }
@@ -132,13 +134,16 @@ class Walker {
   int64_t max_items_;
 };
 
+/// Finding a piece takes a microsecond, so pieces grow eightfold once there are enough of them.
 Pieces pieces_of(const Aggregation& work) {
   constexpr int64_t kFewestCycles = 8192;
   constexpr int64_t kFewestSteps = 64;
+  constexpr int64_t kEnoughPieces = 64;
   constexpr int64_t kMostPieces = 1024;
-  return {work.offsets, work.groups, work.items,
-          std::max({kFewestCycles / cycles_for(1, work.width()), kFewestSteps,
-                    (work.groups + work.items) / kMostPieces})};
+  const int64_t steps = work.groups + work.items;
+  const int64_t shortest = std::max(kFewestCycles / cycles_for(1, work.width()), kFewestSteps);
+  const int64_t length = std::clamp(steps / kEnoughPieces, shortest, 8 * shortest);
+  return {work.offsets, work.groups, work.items, std::max(length, steps / kMostPieces)};
 }
 
 void aggregate_panel(const Aggregation& panel, const Pieces& pieces, int threads) {

@@ -125,6 +125,21 @@ const Index* Messages::ids(int64_t begin, int64_t items, Workspace& space) const
   return space.ids;
 }
 
+bool Messages::is_scattered(int64_t begin, int64_t items) const {
+  constexpr int64_t kNearBytes = 64 << 10;
+  const int64_t samples[] = {begin + (items / 3), begin + (2 * items / 3),
+                             std::min(work_.items - 1, begin + items)};
+  bool scattered = false;
+  Work::for_each_input(work_, [&](const Table& table) {
+    if (is_scalar(table) || (table.index == nullptr && table.row_stride == work_.width())) return;
+    for (const int64_t position : samples) {
+      const int64_t distance = (table.row_at(position) - table.row_at(begin)) * table.row_stride;
+      scattered = scattered || std::abs(distance) * size_of(table.dtype) > kNearBytes;
+    }
+  });
+  return scattered;
+}
+
 simd::Block Messages::block(int64_t begin, int64_t items, bool with_ids, Workspace& space) const {
   simd::Block block{};
   if (items == 0) {
@@ -151,6 +166,7 @@ simd::Block Messages::block(int64_t begin, int64_t items, bool with_ids, Workspa
     block.original_lhs = locate(work_.original.lhs, begin, items, space.rows[4]);
     block.original_rhs = locate(work_.original.rhs, begin, items, space.rows[5]);
   }
+  block.prefetches = items > 0 && !staged_ && is_scattered(begin, items);
   if (with_ids || work_.winners) block.ids = ids(begin, items, space);
   return block;
 }

@@ -64,6 +64,8 @@ class Messages {
                         std::byte* buffer) const;
   [[nodiscard]] simd::Scalars ones() const;
   [[nodiscard]] bool is_scalar(const Table& table) const;
+  /// Whether a few of the items read rows that lie far apart.
+  [[nodiscard]] bool is_scattered(int64_t begin, int64_t items) const;
   simd::RowPointers rows_of(const std::byte* dense, int64_t items, Workspace::RowList& rows) const;
 
   const Work& work_;

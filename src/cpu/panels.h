@@ -9,7 +9,7 @@
 
 namespace edgewise::cpu {
 
-inline constexpr int64_t kMaxPanelBytes = 2 << 10;
+inline constexpr int64_t kMaxPanelBytes = 4 << 10;
 
 inline simd::Window window_on(const Table& table, const Work& panel) {
   return {panel.heads, panel.columns, table.head_stride, table.column_stride};

@@ -25,8 +25,13 @@ template <class Reduce>
 int64_t reduce_next_runs(const Index* bounds, int64_t most_runs, int64_t most_items,
                          const Reduce& reduce) {
   const int64_t limit = bounds[0] + most_items;
-  const int64_t fitting =
-      last_where(0, most_runs + 1, [&](int64_t runs) { return bounds[runs] <= limit; });
+  // Steps of a cache line keep the offsets streaming in, where a bisection would wait for each.
+  constexpr int64_t kLine = 16;
+  int64_t fitting = 0;
+  while (fitting + kLine <= most_runs && bounds[fitting + kLine] <= limit) fitting += kLine;
+  if (fitting < 2 * kLine || fitting + kLine > most_runs) {
+    while (fitting < most_runs && bounds[fitting + 1] <= limit) ++fitting;
+  }
   if (fitting == 0) {
     reduce_long_run(bounds[0], bounds[1], most_items, reduce);
     return 1;

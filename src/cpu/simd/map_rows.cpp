@@ -27,8 +27,9 @@ template <class Source, class D>
 HWY_FLATTEN void map_rows(const Block& block, int64_t columns, int64_t items, std::byte* out,
                           int64_t pitch) {
   const Source source(block, 0);
+  const bool prefetches = block.prefetches;
   for (int64_t item = 0; item < items; ++item) {
-    prefetch_row(source, item, columns);
+    if (prefetches) prefetch_row(source, item, columns);
     const auto message = source.at(item);
     auto* row = as<typename Source::Stored>(out) + (item * pitch);
     for_each_vector(D(), columns,
@@ -59,12 +60,13 @@ HWY_FLATTEN void sum_rows(const Block& block, int64_t heads, int64_t columns, in
                           std::byte* out) {
   const D d;
   const Source source(block, 0);
+  const bool prefetches = block.prefetches;
   // The last vector ends with the head, and drops the lanes that the others cover.
   const int64_t last = columns - kLanes<D>;
   const auto repeated = FirstN(d, (kLanes<D> - (last % kLanes<D>)) % kLanes<D>);
   auto* to = as<hn::TFromD<D>>(out);
   for (int64_t item = 0; item < items; ++item) {
-    prefetch_row(source, item, heads * columns);
+    if (prefetches) prefetch_row(source, item, heads * columns);
     const auto message = source.at(item);
     for (int64_t first = 0; first < heads * columns; first += columns, to += kLanes<D>) {
       auto sum = IfThenZeroElse(repeated, message(d, first + last));

@@ -46,7 +46,7 @@ HWY_FLATTEN void moment_runs(const Block& block, int64_t columns, Runs runs, Tot
       runs.resume ? tile.load_row(plane, run) : tile.reset(0);
     });
     for (const int64_t end = runs.bounds[run + 1] - runs.bounds[0]; item < end; ++item) {
-      sums.prefetch(source, item);
+      if (block.prefetches) sums.prefetch(source, item);
       sums.add(source, nullptr, item);
       squares.add(Squared<Source>{source}, nullptr, item);
       least.add(source, nullptr, item);

@@ -16,6 +16,7 @@ template <class Source, class Reducer, int kHalf>
 HWY_FLATTEN void reduce_runs(const Block& block, Columns columns, Runs runs, Totals totals) {
   const Source source(block, columns.begin);
   const Index* ids = block.ids;
+  const bool prefetches = block.prefetches;
   Tile<Accumulator<typename Source::Stored>, kHalf, Reducer> tile(columns.count);
   const Index origin = runs.bounds[0];
   int64_t item = 0;
@@ -26,7 +27,7 @@ HWY_FLATTEN void reduce_runs(const Block& block, Columns columns, Runs runs, Tot
       tile.reset(Reducer::kHasArg ? ids[item] : 0);
     }
     for (const int64_t end = runs.bounds[run + 1] - origin; item < end; ++item) {
-      tile.prefetch(source, item);
+      if (prefetches) tile.prefetch(source, item);
       tile.add(source, ids, item);
     }
     tile.store_row(totals, run);
@@ -38,6 +39,7 @@ HWY_FLATTEN void reduce_whole_rows(const Block& block, Columns columns, Runs run
   using Acc = Accumulator<typename Source::Stored>;
   const hn::ScalableTag<Acc> d;
   const Source source(block, 0);
+  const bool prefetches = block.prefetches;
   const int64_t last = columns.count - kLanes<decltype(d)>;
   int64_t item = 0;
   for (int64_t run = 0; run < runs.count; ++run) {
@@ -48,7 +50,7 @@ HWY_FLATTEN void reduce_whole_rows(const Block& block, Columns columns, Runs run
     const auto add = [&](const auto& so_far) {
       const auto message = source.at(item);
       for (int64_t column = 0; column < last; column += kLanes<decltype(d)>) {
-        source.prefetch(item - (kLookahead / 2), column);
+        if (prefetches) source.prefetch(item - (kLookahead / 2), column);
         StoreU(Reducer::apply(so_far(column), message(d, column)), d, total + column);
       }
       tail = Reducer::apply(tail, message(d, last));

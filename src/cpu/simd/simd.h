@@ -46,6 +46,7 @@ struct Block {
   RowPointers lhs, rhs, third, winners, original_lhs, original_rhs;
   Scalars weight, original_weight;
   const Index* ids;
+  bool prefetches;  ///< For rows that the hardware cannot foresee.
 };
 
 struct Columns {
