@@ -25,6 +25,7 @@ def _scatter_forms(module: Any, index: Array, each: Array, size: int) -> dict[st
         ),
         "scatter sum of integers": lambda x: module.scatter_sum(x, index, 0, None, size),
         "scatter sum on the last axis": lambda x: module.scatter_sum(x, index, -1, None, size),
+        "scatter softmax on the last axis": lambda x: module.scatter_softmax(x, index, -1, size),
         "scatter sum by element": lambda x: module.scatter_sum(x, each, 0, None, size),
         "scatter max by element": lambda x: module.scatter_max(x, each, 0, None, size)[0],
         "segment_coo sum": lambda x: module.segment_sum_coo(x, ascending, None, size),
@@ -45,6 +46,7 @@ def scatter_cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
     special = {
         "scatter sum of integers": (8 * items).long(),
         "scatter sum on the last axis": items.T.contiguous(),
+        "scatter softmax on the last axis": items.T.contiguous(),
         "gather_coo": arrays.random(size, width),
     }
     moved = 4 * width * (data.num_edges + size) + 8 * data.num_edges

@@ -65,8 +65,8 @@ class Backend {
   virtual void ungroup(Site site, const Index* offsets, int64_t size, int64_t items,
                        Index* keys) const = 0;
 
-  /// Whether rows of this size, stored in item order, are best reduced without sorting them.
-  [[nodiscard]] virtual bool prefers_unsorted(int64_t row_bytes) const = 0;
+  /// Whether these rows, stored in item order, are best reduced without sorting them.
+  [[nodiscard]] virtual bool prefers_unsorted(const Work& work) const = 0;
   virtual void aggregate(Site site, const Aggregation& work) const = 0;
   virtual void edge_map(Site site, const EdgeMap& work) const = 0;
   virtual void multiply(Site site, const Product& work) const = 0;

@@ -153,10 +153,7 @@ class ChunkTables {
   simd::ReduceByKey* reduce_;
 };
 
-}  // namespace
-
-void aggregate_unsorted(const Aggregation& work, int threads) {
-  const std::vector<Chunk> chunks = chunks_of(work, threads);
+void aggregate_panel(const Aggregation& work, const std::vector<Chunk>& chunks, int threads) {
   const int64_t count = std::ssize(chunks);
   const ChunkTables tables(work, chunks);
   const int filling = threads_for(threads, cycles_for(work.items, work.width()));
@@ -168,6 +165,25 @@ void aggregate_unsorted(const Aggregation& work, int threads) {
   parallel_ranges(threads_for(threads, (tables.rows() + work.groups) * work.width() / 2),
                   work.groups, tables.max_groups(),
                   [&](int64_t first, int64_t end) { tables.write({first, end}); });
+}
+
+}  // namespace
+
+void aggregate_unsorted(const Aggregation& work, int threads) {
+  const std::vector<Chunk> chunks = chunks_of(work, threads);
+  if (work.width() <= narrow_panel_width(work)) return aggregate_panel(work, chunks, threads);
+
+  std::vector<Aggregation> panels;
+  for_each_panel(work, narrow_panel_width(work), [&](Aggregation& panel, int64_t) {
+    if (!panels.empty()) panel.counts = nullptr;
+    panels.push_back(panel);
+  });
+  // Where there are enough panels, a thread takes a whole one.
+  threads = threads_for(threads, cycles_for(work.items, work.width()));
+  const bool shares_panels =
+      std::ssize(panels) >= std::min<int64_t>(2, std::ssize(chunks)) * threads;
+  parallel_for(shares_panels ? threads : 1, std::ssize(panels),
+               [&](int64_t k) { aggregate_panel(panels[k], chunks, shares_panels ? 1 : threads); });
 }
 
 }  // namespace edgewise::cpu

@@ -3,6 +3,7 @@
 #include "cpu/groups.h"
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
+#include "cpu/panels.h"
 #include "cpu/product.h"
 #include "cpu/simd/simd.h"
 
@@ -44,8 +45,8 @@ class CpuBackend final : public Backend {
     cpu::ungroup(offsets, size, keys, site.context.threads);
   }
 
-  [[nodiscard]] bool prefers_unsorted(int64_t row_bytes) const override {
-    return row_bytes <= simd::kMaxKeyedBytes;
+  [[nodiscard]] bool prefers_unsorted(const Work& work) const override {
+    return work.width() <= narrow_panel_width(work) || lies_in_columns(work.terms.lhs, work);
   }
 
   void aggregate(Site site, const Aggregation& work) const override {

@@ -19,20 +19,24 @@ const void* element(const RawIndex& index, int64_t offset) {
   return static_cast<const std::byte*>(index.data) + (offset * size_of(index.dtype));
 }
 
-/// Calls fn(flat position, list, first element, count, stride) on evenly strided runs that
-/// together cover the flat range [begin, end).
+/// Whether each outer slice is evenly strided from end to end.
+bool has_flat_slices(const RawIndex& index) {
+  return index.inner == 1 || index.stride == index.inner * index.inner_stride;
+}
+
+/// Calls fn(flat position, first element, count, stride) on evenly strided runs that together cover
+/// the flat range [begin, end). No run leaves its outer slice.
 template <class Fn>
 void for_each_run(const RawIndex& index, int64_t begin, int64_t end, Fn&& fn) {
+  const int64_t run = has_flat_slices(index) ? index.length * index.inner : index.inner;
   while (begin < end) {
     const int64_t inner = begin % index.inner;
     const int64_t position = begin / index.inner % index.length;
     const int64_t outer = begin / index.inner / index.length;
-    const int64_t left = index.inner > 1 ? index.inner - inner : index.length - position;
-    const int64_t count = std::min(left, end - begin);
+    const int64_t count = std::min(run - (begin % run), end - begin);
     const int64_t offset =
         (outer * index.outer_stride) + (position * index.stride) + (inner * index.inner_stride);
-    fn(begin, (outer * index.inner) + inner, element(index, offset), count,
-       index.inner > 1 ? index.inner_stride : index.stride);
+    fn(begin, element(index, offset), count, index.inner > 1 ? index.inner_stride : index.stride);
     begin += count;
   }
 }
@@ -124,10 +128,9 @@ IndexSummary summarize(const RawIndex& index, Index* out, int threads) {
   const auto scan = simd::find_summarize(index.dtype);
   parallel_ranges(threads_for(threads, count), count, kStep, [&](int64_t begin, int64_t end) {
     IndexSummary& part = parts[begin / kStep];
-    for_each_run(index, begin, end,
-                 [&](int64_t at, int64_t, const void* run, int64_t n, int64_t stride) {
-                   scan(run, stride, n, out != nullptr ? out + at : nullptr, part);
-                 });
+    for_each_run(index, begin, end, [&](int64_t at, const void* run, int64_t n, int64_t stride) {
+      scan(run, stride, n, out != nullptr ? out + at : nullptr, part);
+    });
   });
   IndexSummary whole;
   for (const IndexSummary& part : parts) {
@@ -141,17 +144,11 @@ IndexSummary summarize(const RawIndex& index, Index* out, int threads) {
 void convert(const RawIndex& index, int64_t size, Index* out, int threads) {
   const int64_t count = index.count();
   const int64_t inner = index.inner;
-  const int64_t list_step = inner > 1 ? 1 : 0;
-  with_index_type(index.dtype, [&]<class T>(T) {
-    parallel_ranges(threads_for(threads, count), count, kStep, [&](int64_t begin, int64_t end) {
-      for_each_run(index, begin, end,
-                   [&](int64_t at, int64_t list, const void* run, int64_t n, int64_t stride) {
-                     const int64_t base = (list / inner * size * inner) + (list % inner);
-                     for (int64_t i = 0; i < n; ++i) {
-                       const int64_t value = static_cast<const T*>(run)[i * stride] - index.base;
-                       out[at + i] = static_cast<Index>(base + (value * inner) + (i * list_step));
-                     }
-                   });
+  auto* number = simd::find_number_groups(index.dtype);
+  parallel_ranges(threads_for(threads, count), count, kStep, [&](int64_t begin, int64_t end) {
+    for_each_run(index, begin, end, [&](int64_t at, const void* run, int64_t n, int64_t stride) {
+      const int64_t first_group = ((at / inner / index.length * size) - index.base) * inner;
+      number(run, stride, n, {first_group, at % inner, inner}, out + at);
     });
   });
 }

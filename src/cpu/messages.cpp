@@ -95,6 +95,11 @@ const std::byte* Messages::load(const Table& table, simd::Window window, DType d
       }
     }
   }
+  if (window.heads == 1 && window.columns > 1 && lies_in_columns(table, work_)) {
+    simd::find_load_columns(table.dtype, dense)(table.address(begin), table.column_stride,
+                                                window.columns, items, buffer);
+    return buffer;
+  }
   simd::find_load_rows(table.dtype, dense)(locate(table, begin, items, space.rows[0]), window,
                                            items, buffer);
   return buffer;

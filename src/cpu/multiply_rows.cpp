@@ -138,6 +138,10 @@ void for_each_run(const Product& work, const Items& items, const Fn& fn) {
   }
 }
 
+Span columns_of(const Product& work, int64_t panel, int64_t width) {
+  return {panel * width, std::min(width, work.outer - (panel * width))};
+}
+
 /// Enough tasks to balance the threads, each long enough to pay for packing its matrices.
 int64_t items_per_task(const Product& work, int threads, int64_t column_tasks) {
   const int64_t wanted = ceil_div(threads == 1 ? 1 : int64_t{16} * threads, column_tasks);
@@ -152,8 +156,7 @@ void write_products(const Product& work, int threads) {
   const int64_t length = items_per_task(work, threads, across);
   parallel_for(threads, ceil_div(work.items, length) * across, [&](int64_t task) {
     const int64_t begin = task / across * length;
-    const Span columns{task % across * width,
-                       std::min(width, work.outer - (task % across * width))};
+    const Span columns = columns_of(work, task % across, width);
     for_each_run(work, {{begin, std::min(length, work.items - begin)}},
                  [&](int64_t type, const Items& run) { multiplier.run(type, run, columns); });
   });
@@ -191,7 +194,8 @@ void convert_rows(Table from, Table to, int64_t columns, int threads) {
   edge_map(copy, threads);
 }
 
-/// Each task owns a block of the rows of c, and adds its items to them in the order of their types.
+/// Each task owns a block of the rows and columns of c, and adds its items to them in the order of
+/// their types.
 void scatter_products(const Product& given, int threads) {
   Product work = given;
   work.accumulate = true;
@@ -205,8 +209,17 @@ void scatter_products(const Product& given, int threads) {
     if (given.accumulate) convert_rows(given.c, work.c, work.outer, threads);
   }
 
+  const Multiplier multiplier(work);
+  const int64_t width = multiplier.max_columns();
+  const int64_t across = ceil_div(work.outer, width);
+  // More blocks balance better, but leave each fewer items to pay for reading a type's matrix.
+  const int64_t wanted = threads == 1
+                             ? 1
+                             : std::clamp(work.items / (std::max<int64_t>(work.types, 1) * 64),
+                                          ceil_div(int64_t{4} * threads, across),
+                                          ceil_div(int64_t{8} * threads, across));
   int shift = 0;
-  while ((work.c.rows >> shift) >= (threads == 1 ? 1 : int64_t{8} * threads)) ++shift;
+  while ((work.c.rows >> shift) >= wanted) ++shift;
   const int64_t blocks = (work.c.rows >> shift) + 1;
   const auto lists = scratch<Index>((2 * work.items) + blocks + 1);
   Index* keys = lists.get();
@@ -218,19 +231,16 @@ void scatter_products(const Product& given, int threads) {
   });
   group(keys, work.items, blocks, starts, order, threads);
 
-  const Multiplier multiplier(work);
-  const int64_t width = multiplier.max_columns();
-  parallel_for(threads, blocks, [&](int64_t block) {
+  parallel_for(threads, blocks * across, [&](int64_t task) {
+    const int64_t block = task / across;
+    const Span columns = columns_of(work, task % across, width);
     for (int64_t row = block << shift;
          !given.accumulate && row < std::min(work.c.rows, (block + 1) << shift); ++row) {
-      std::fill_n(work.c.address(row), work.outer * multiplier.element_bytes(), std::byte{0});
+      std::fill_n(work.c.address(row, 0, columns.begin), columns.count * multiplier.element_bytes(),
+                  std::byte{0});
     }
     for_each_run(work, {{starts[block], starts[block + 1] - starts[block]}, order},
-                 [&](int64_t type, const Items& run) {
-                   for (int64_t first = 0; first < work.outer; first += width) {
-                     multiplier.run(type, run, {first, std::min(width, work.outer - first)});
-                   }
-                 });
+                 [&](int64_t type, const Items& run) { multiplier.run(type, run, columns); });
   });
   if (totals) convert_rows(work.c, given.c, work.outer, threads);
 }

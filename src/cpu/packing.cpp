@@ -27,6 +27,10 @@ Packer::Packer(const Work& work, bool may_narrow) : items_(work.items), columns_
                shared_rows * work.width() * size_of(work.out.dtype) > kCacheBytes &&
                shared_rows * tile * size_of(work.out.dtype) <= kCacheBytes;
   panel_width_ = for_cache_ ? tile : kMaxPanelBytes / element;
+  bool transposes = lies_in_columns(work.out, work);
+  Work::for_each_input(
+      work, [&](const Table& table) { transposes = transposes || lies_in_columns(table, work); });
+  if (transposes) panel_width_ = narrow_panel_width(work);
   widest_ = std::min(panel_width_, work.width());
 }
 

@@ -15,6 +15,17 @@ inline simd::Window window_on(const Table& table, const Work& panel) {
   return {panel.heads, panel.columns, table.head_stride, table.column_stride};
 }
 
+/// Whether consecutive rows are neighbours in memory, as when the last axis is reduced. Such a
+/// table is transposed on its way in or out, which pays in narrow panels of many rows.
+inline bool lies_in_columns(const Table& table, const Work& work) {
+  return table.index == nullptr && table.shifts == nullptr && table.row_stride == 1 &&
+         work.columns > 1 && table.column_stride > 1;
+}
+
+inline int64_t narrow_panel_width(const Work& work) {
+  return simd::kMaxKeyedBytes / size_of(accumulator_of(work.out.dtype));
+}
+
 /// The size of the next part when `left` is cut into parts of at most `most`, none of them tiny.
 constexpr int64_t next_part(int64_t left, int64_t most) {
   if (left <= most) return left;

@@ -71,7 +71,7 @@ class GpuBackend final : public Backend {
   }
 
   // Without floating-point atomics, sorting is the only way.
-  [[nodiscard]] bool prefers_unsorted(int64_t /*row_bytes*/) const override { return false; }
+  [[nodiscard]] bool prefers_unsorted(const Work& /*work*/) const override { return false; }
 
   void aggregate(Site site, const Aggregation& work) const override {
     on_device(gpu::aggregate, site, work);

@@ -225,8 +225,7 @@ void aggregate(const Graph& graph, const Message& message, Target by, const Redu
   call.layout().flatten(work);
   work.groups = groups.size();
   work.fill = reduction.fill.value_or(reduction.reduce == Reduce::mul ? 1 : 0);
-  if (!groups.is_sorted() && call.streams_edges() &&
-      backend.prefers_unsorted(work.width() * size_of(accumulator_of(out.dtype)))) {
+  if (!groups.is_sorted() && call.streams_edges() && backend.prefers_unsorted(work)) {
     work.keys = groups.index(context);
     call.walk_by(Target::edge, context);
   } else {

@@ -47,8 +47,10 @@ TEST_P(EveryBackend, GroupsSortStably) {
 }
 
 TEST_P(EveryBackend, GroupsOfABatchedIndexAreNumberedInRowMajorOrder) {
-  for (const Dims& shape : {Dims{2, 5, 3}, Dims{3, 4, 1}, Dims{1, 9000, 2}}) {
-    Tensor index = blank(DType::i64, shape, Order::transposed);
+  const Dims shapes[] = {{2, 5, 3}, {3, 4, 1}, {1, 9000, 2}, {2, 1700, 3}, {3, 11, 301}};
+  for (int round = 0; round < 20; ++round) {
+    const Dims& shape = shapes[round / 4];
+    Tensor index = blank(one_of({DType::i32, DType::i64}), shape, static_cast<Order>(round % 4));
     std::vector<double> expected;
     for (int64_t i = 0; i < index.size(); ++i) {
       const int64_t group = below(4);

@@ -31,6 +31,7 @@ class Trial {
   bool vary_layouts = false;
   bool add_specials = false;
   int threads = 2;
+  Order usual_order = Order::dense;
 
   /// Powers of two, so that quotients are exact too; for a product, only 1 and -1.
   Operand operand(Target target, const Dims& features, int largest_exponent = 2) {
@@ -76,7 +77,8 @@ class Trial {
   Tensor& keep(DType dtype, Target target, const Dims& features) {
     Dims shape{edges_.count(target)};
     for (const int64_t size : features) shape.push_back(size);
-    const auto order = static_cast<Order>(vary_layouts && rng_() % 2 == 0 ? rng_() % 4 : 0);
+    const Order order =
+        vary_layouts && rng_() % 2 == 0 ? static_cast<Order>(rng_() % 4) : usual_order;
     return arrays_.emplace_back(Tools::blank(dtype, shape, order));
   }
 
@@ -236,6 +238,23 @@ TEST_P(EveryBackend, UnsortedItemsMatchReferenceHoweverThreadsShareThem) {
       trial.check_aggregate({{items}}, Target::dst, {Reduce::min, -7});
       trial.check_aggregate({{items}}, Target::dst, {Reduce::max, -7}, DType::i64);
     }
+  }
+}
+
+TEST_P(EveryBackend, ArraysStoredColumnByColumnMatchReference) {
+  const std::vector<Edges> graphs = hard_graphs(rng_);
+  for (int round = 0; round < 32; ++round) {
+    const Edges& edges = graphs[round % graphs.size()];
+    const DType dtype = one_of(round % 5 == 0 ? kIntegers : kFloats);
+    const Dims features{one_of({2, 5, 16, 17, 70})};
+    SCOPED_TRACE(describe(edges, dtype, features));
+    Trial trial(edges, dtype, features, rng_);
+    trial.usual_order = Order::transposed;
+    const Message items{{trial.operand(Target::edge, features)}};
+
+    trial.check_aggregate(items, Target::dst, {Reduce::mean});
+    trial.check_aggregate(items, Target::dst, {Reduce::max}, one_of({DType::i32, DType::i64}));
+    trial.check_edge_map({{trial.operand(Target::dst, features)}}, features);
   }
 }
 

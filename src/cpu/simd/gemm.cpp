@@ -5,38 +5,11 @@
 #include <hwy/foreach_target.h>
 
 #include "cpu/simd/gemm-inl.h"
+#include "cpu/simd/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace edgewise::cpu::simd::HWY_NAMESPACE {
 namespace {
-
-/// Transposes as many 4 x 4 squares of a panel as fit, and returns the depth that they cover.
-template <class T, class Acc>
-HWY_INLINE int64_t transpose_squares(const T* from, int64_t stride, int64_t depth, int64_t width,
-                                     Acc* to) {
-  if constexpr (sizeof(Acc) == 4 && !kIsFallback) {
-    if (width < 4) return 0;
-    const hn::FixedTag<Acc, 4> d;
-    for_each_vector(d, width, [&](int64_t column) {
-      const T* rows = from + (column * stride);
-      for (int64_t k = 0; k + 4 <= depth; k += 4) {
-        const auto row = [&](int i) { return load(d, rows + (i * stride) + k); };
-        const auto low_even = InterleaveLower(d, row(0), row(2));
-        const auto low_odd = InterleaveLower(d, row(1), row(3));
-        const auto high_even = InterleaveUpper(d, row(0), row(2));
-        const auto high_odd = InterleaveUpper(d, row(1), row(3));
-        Acc* square = to + (k * width) + column;
-        StoreU(InterleaveLower(d, low_even, low_odd), d, square);
-        StoreU(InterleaveUpper(d, low_even, low_odd), d, square + width);
-        StoreU(InterleaveLower(d, high_even, high_odd), d, square + (2 * width));
-        StoreU(InterleaveUpper(d, high_even, high_odd), d, square + (3 * width));
-      }
-    });
-    return depth / 4 * 4;
-  } else {
-    return 0;
-  }
-}
 
 template <class T>
 HWY_FLATTEN void pack(const std::byte* bytes, int64_t depth_stride, int64_t column_stride,
@@ -47,9 +20,11 @@ HWY_FLATTEN void pack(const std::byte* bytes, int64_t depth_stride, int64_t colu
     width = panel_width<Acc>(columns - first);
     const T* from = as<T>(bytes) + (first * column_stride);
     Acc* to = as<Acc>(packed) + (first * depth);
-    for (int64_t k = depth_stride == 1 ? transpose_squares(from, column_stride, depth, width, to)
-                                       : 0;
-         k < depth; ++k) {
+    if (depth_stride == 1) {
+      transpose<Acc>(from, column_stride, width, depth, to, width);
+      continue;
+    }
+    for (int64_t k = 0; k < depth; ++k) {
       const T* row = from + (k * depth_stride);
       if (column_stride == 1 && width >= kLanes<decltype(d)>) {
         for_each_vector(d, width,

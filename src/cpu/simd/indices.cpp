@@ -46,6 +46,39 @@ HWY_FLATTEN void summarize(const void* index, int64_t stride, int64_t count,
 }
 
 template <class T>
+HWY_FLATTEN void number_groups(const void* index, int64_t stride, int64_t count, Lists lists,
+                               Index* HWY_RESTRICT out) {
+  // The results fit in an Index, so the steps towards them may wrap.
+  using Wrapping = std::uint32_t;
+  const T* values = static_cast<const T*>(index);
+  const auto group_of = [&](T value, int64_t list) {
+    return static_cast<Index>(static_cast<Wrapping>(lists.first_group + list) +
+                              (static_cast<Wrapping>(value) * static_cast<Wrapping>(lists.count)));
+  };
+  with_stride(stride, [&](auto step) {
+    if (lists.count == 1) {
+      for (int64_t i = 0; i < count; ++i) out[i] = group_of(values[i * step], 0);
+      return;
+    }
+    // Few lists repeat within a table long enough for vectors.
+    constexpr int64_t kTable = 256;
+    const bool has_table = lists.count < kTable / 2;
+    const int64_t period = has_table ? kTable / lists.count * lists.count : lists.count;
+    Index table[kTable];
+    for (Index i = 0, list = 0; has_table && i < std::min(period, lists.first + count); ++i) {
+      table[i] = list;
+      list = list + 1 == lists.count ? 0 : list + 1;
+    }
+    for (int64_t done = 0, phase = lists.first; done < count; done += period - phase, phase = 0) {
+      for (int64_t i = 0, n = std::min(period - phase, count - done); i < n; ++i) {
+        out[done + i] =
+            group_of(values[(done + i) * step], has_table ? table[phase + i] : phase + i);
+      }
+    }
+  });
+}
+
+template <class T>
 HWY_FLATTEN bool equal(const void* index, int64_t stride, int64_t count, const Index* known) {
   return with_stride(stride, [&](auto step) {
     T difference = 0;
@@ -102,6 +135,10 @@ Summarize* choose_summarize(DType dtype) {
   return with_index_type(dtype, []<class T>(T) { return &summarize<T>; });
 }
 
+NumberGroups* choose_number_groups(DType dtype) {
+  return with_index_type(dtype, []<class T>(T) { return &number_groups<T>; });
+}
+
 Equal* choose_equal(DType dtype) {
   return with_index_type(dtype, []<class T>(T) { return &equal<T>; });
 }
@@ -116,12 +153,16 @@ HWY_AFTER_NAMESPACE();
 namespace edgewise::cpu::simd {
 
 HWY_EXPORT(choose_summarize);
+HWY_EXPORT(choose_number_groups);
 HWY_EXPORT(choose_equal);
 HWY_EXPORT(choose_select);
 HWY_EXPORT(choose_mark_offsets);
 HWY_EXPORT(target_name);
 
 Summarize* find_summarize(DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_summarize)(dtype); }
+NumberGroups* find_number_groups(DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(choose_number_groups)(dtype);
+}
 Equal* find_equal(DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_equal)(dtype); }
 MarkOffsets* find_mark_offsets() { return HWY_DYNAMIC_DISPATCH(choose_mark_offsets)(); }
 Select* find_select() { return HWY_DYNAMIC_DISPATCH(choose_select)(); }

@@ -149,11 +149,15 @@ struct Window {
 
 /// Converts rows to a dense block.
 using LoadRows = void(RowPointers rows, Window, int64_t items, std::byte* dense);
+/// The same for rows that are neighbours in memory.
+using LoadColumns = void(const std::byte* first, int64_t column_stride, int64_t columns,
+                         int64_t items, std::byte* dense);
 /// Converts a dense block to evenly spaced rows.
 using StoreRows = void(const std::byte* dense, Window, int64_t items, std::byte* rows,
                        int64_t row_stride);
 /// `dense` is the accumulator of `stored`, or else both are index types.
 LoadRows* find_load_rows(DType stored, DType dense);
+LoadColumns* find_load_columns(DType stored, DType dense);
 StoreRows* find_store_rows(DType stored, DType dense);
 
 /// Copies contiguous rows bit for bit.
@@ -191,6 +195,14 @@ DenseOps find_dense_ops(DType stored);
 /// Adds strided indices to a summary and, if `out` is given, narrows them into it.
 using Summarize = void(const void* index, int64_t stride, int64_t count, Index* out, IndexSummary&);
 Summarize* find_summarize(DType dtype);
+
+/// Indices that take turns among `count` lists, the first of them in list `first`.
+struct Lists {
+  int64_t first_group, first, count;
+};
+/// Writes first_group + index * count + list for each index.
+using NumberGroups = void(const void* index, int64_t stride, int64_t count, Lists, Index* out);
+NumberGroups* find_number_groups(DType dtype);
 
 using Equal = bool(const void* index, int64_t stride, int64_t count, const Index* known);
 Equal* find_equal(DType dtype);

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/transfer.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/lanes-inl.h"
+#include "cpu/simd/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace edgewise::cpu::simd::HWY_NAMESPACE {
@@ -55,9 +55,19 @@ HWY_FLATTEN void load_rows(RowPointers rows, Window window, int64_t items, std::
 }
 
 template <class T, class Dense>
+HWY_FLATTEN void load_columns(const std::byte* first, int64_t column_stride, int64_t columns,
+                              int64_t items, std::byte* dense) {
+  transpose<Dense>(as<T>(first), column_stride, columns, items, as<Dense>(dense), columns);
+}
+
+template <class T, class Dense>
 HWY_FLATTEN void store_rows(const std::byte* dense, Window window, int64_t items, std::byte* rows,
                             int64_t row_stride) {
   window = joined(window);
+  if (row_stride == 1 && window.heads == 1 && window.columns > 1) {
+    return transpose<Dense>(as<Dense>(dense), window.columns, items, window.columns, as<T>(rows),
+                            window.column_stride);
+  }
   if (window.heads == 1 &&
       (window.columns == 1 || row_stride == window.columns * window.column_stride)) {
     window = {1, items * window.columns, 0,
@@ -153,6 +163,11 @@ LoadRows* choose_load_rows(DType stored, DType dense) {
                              []<class T, class D>(T, D) { return &load_rows<T, D>; });
 }
 
+LoadColumns* choose_load_columns(DType stored, DType dense) {
+  return with_transfer_types(stored, dense,
+                             []<class T, class D>(T, D) { return &load_columns<T, D>; });
+}
+
 StoreRows* choose_store_rows(DType stored, DType dense) {
   return with_transfer_types(stored, dense,
                              []<class T, class D>(T, D) { return &store_rows<T, D>; });
@@ -170,6 +185,7 @@ HWY_AFTER_NAMESPACE();
 namespace edgewise::cpu::simd {
 
 HWY_EXPORT(choose_load_rows);
+HWY_EXPORT(choose_load_columns);
 HWY_EXPORT(choose_store_rows);
 HWY_EXPORT(choose_copy_rows);
 HWY_EXPORT(choose_gather_rows);
@@ -177,6 +193,10 @@ HWY_EXPORT(choose_locate);
 
 LoadRows* find_load_rows(DType stored, DType dense) {
   return HWY_DYNAMIC_DISPATCH(choose_load_rows)(stored, dense);
+}
+
+LoadColumns* find_load_columns(DType stored, DType dense) {
+  return HWY_DYNAMIC_DISPATCH(choose_load_columns)(stored, dense);
 }
 
 StoreRows* find_store_rows(DType stored, DType dense) {

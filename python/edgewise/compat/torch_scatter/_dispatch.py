@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from edgewise.compat.torch_scatter._translate import translate
+from edgewise.compat.torch_scatter._translate import add_into, adds_to, translate
 
 _LIBRARY = torch.library.Library("edgewise", "FRAGMENT")
 _LIBRARY.define(
@@ -28,6 +28,8 @@ def call(
         results: list[Tensor] = torch.ops.edgewise.torch_scatter(
             function, option, src, index, dim, out, size, with_arg
         )
+    elif out is not None and adds_to(function, option, src, out):
+        return [add_into(function, src, index, dim, out)]
     else:
         results = translate(function, option, src, index, dim, out, size, with_arg)
     if out is not None:

@@ -57,6 +57,18 @@ def translate(
     return [_statistic(function, option, src, grouping, old)]
 
 
+def adds_to(function: str, option: str, src: Tensor, out: Tensor) -> bool:
+    is_sum = function in ("scatter", "segment_coo") and option in ("sum", "add")
+    return is_sum and isinstance(src, Tensor) and out.is_floating_point()
+
+
+def add_into(function: str, src: Tensor, index: Tensor, dim: int, out: Tensor) -> Tensor:
+    """Spares a sum the copy that `translate` needs, since an operator may not change its inputs."""
+    dim = axis_of(function, dim, src.ndim)
+    _require_like(function, out, src, dim)
+    return out.add_(translate(function, "sum", src, index, dim, None, out.shape[dim], False)[0])
+
+
 def _require_like(function: str, out: Tensor, src: Tensor, dim: int) -> None:
     if out.dtype != src.dtype:
         raise TypeError(f"{function}: out is {out.dtype}, but src is {src.dtype}")
