@@ -34,7 +34,7 @@ def _scatter_forms(module: Any, index: Array, each: Array, size: int) -> dict[st
 
 
 def scatter_cases(data: Dataset, width: int, arrays: Arrays) -> Iterator[Case]:
-    """Against torch_scatter, whose Python functions call PyTorch's built-ins where there are any."""
+    """Against torch_scatter, which calls PyTorch's built-ins where there are any."""
     original = installed("torch_scatter")
     if not arrays.torch or not original:
         return

@@ -72,6 +72,9 @@ class Framework(Protocol):
     def is_concrete(self, arrays: Sequence[Array]) -> bool:
         """Whether the values can be read now, unseen by any tracer or transform."""
 
+    def may_overwrite(self, out: Any, inputs: Sequence[Array]) -> bool:
+        """Whether a kernel may write `out` unseen. If so, `out` now counts as changed."""
+
     def dispatch(self, call: "Call", operands: tuple[Array, ...]) -> Sequence[Array]:
         """Runs the call, with whatever differentiation and tracing the framework has."""
 
@@ -137,6 +140,9 @@ class NumPy:
 
     def is_concrete(self, arrays: Sequence[Array]) -> bool:
         return True
+
+    def may_overwrite(self, out: Any, inputs: Sequence[Array]) -> bool:
+        return type(out) is np.ndarray and out.flags.writeable and out.flags.aligned
 
     def dispatch(self, call: "Call", operands: tuple[Array, ...]) -> Sequence[Array]:
         return call.run(self, operands)

@@ -32,12 +32,16 @@ class Call(NamedTuple):
     fill: float | None = None
 
     def run(
-        self, framework: Framework, operands: tuple[Array, ...], like: Array = None
+        self,
+        framework: Framework,
+        operands: tuple[Array, ...],
+        like: Array = None,
+        outputs: tuple[Array, ...] = (),
     ) -> tuple[Array, ...]:
         """`like` gives the outputs' dtype and device; by default the first operand does."""
         spec, plan, _, dim, fill = self
         like = operands[0] if like is None else like
         graph = plan.native or plan.build(spec.function)
-        outputs: tuple[Array, ...] = spec.allocate(self, framework, like)
+        outputs = outputs or spec.allocate(self, framework, like)
         spec.kernel(graph, spec, operands, outputs, dim, fill, framework.context(like))
         return outputs

@@ -46,6 +46,23 @@ class Grouping(NamedTuple):
             result
         )
 
+    def run_into(
+        self, framework: Framework, spec: Any, x: Array, rows: int, fill: float | None, out: Any
+    ) -> bool:
+        """Lets the kernel write `out` itself if it can. If not, nothing is written."""
+        shape = replaced(x.shape, self.dim, rows)
+        fits = framework_of(out) is framework and (
+            getattr(out, "shape", None),
+            getattr(out, "dtype", None),
+        ) == (shape, x.dtype)
+        if self.flattened or not fits or not framework.may_overwrite(out, (x, *self.plan.indices)):
+            return False
+        try:
+            Call(spec, self.plan, shape, self.dim, fill).run(framework, (x,), outputs=(out,))
+        except (TypeError, ValueError):  # A copy serves an `out` that overlaps `x`, for one.
+            return False
+        return True
+
 
 def of_lengths(function: str, name: str, lengths: Any, x: Array) -> Grouping:
     """Consecutive runs of the rows of `x`. The lengths may be on any device."""

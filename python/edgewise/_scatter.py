@@ -13,6 +13,16 @@ from edgewise._grouping import Grouping, axis_of, of_index
 from edgewise._messages import Propagate, Summarize
 
 
+def _reducing(function: str, name: str, reduce: str, with_arg: bool) -> Propagate:
+    return Propagate(
+        function, "lhs:edge:" + name, "copy", "dst", reduce, "int64" if with_arg else ""
+    )
+
+
+def _spreading(function: str, name: str) -> Propagate:
+    return Propagate(function, "lhs:dst:" + name, "copy", "edge")
+
+
 def reduce_groups(
     function: str,
     name: str,
@@ -23,17 +33,14 @@ def reduce_groups(
     fill: float | None = None,
     with_arg: bool = False,
 ) -> tuple[Array, ...]:
-    spec = Propagate(
-        function, "lhs:edge:" + name, "copy", "dst", reduce, "int64" if with_arg else ""
-    )
+    spec = _reducing(function, name, reduce, with_arg)
     return grouping.run(framework, spec, x, grouping.size, fill)
 
 
 def spread_groups(
     function: str, name: str, framework: Framework, x: Array, grouping: Grouping
 ) -> Array:
-    spec = Propagate(function, "lhs:dst:" + name, "copy", "edge")
-    return grouping.run(framework, spec, x, grouping.items)[0]
+    return grouping.run(framework, _spreading(function, name), x, grouping.items)[0]
 
 
 def summarize_groups(
@@ -96,7 +103,14 @@ def scatter(
         target = framework.adopt(out, "scatter", "out")
         size = target.shape[axis_of("scatter", dim, target.ndim)]
     grouping = of_index("scatter", values.shape, index, dim, size)
-    outputs = reduce_groups("scatter", "x", framework, values, grouping, reduce, fill, return_arg)
+    spec = _reducing("scatter", "x", reduce, return_arg)
+    if (
+        out is not None
+        and not return_arg
+        and grouping.run_into(framework, spec, values, grouping.size, fill, out)
+    ):
+        return out
+    outputs = grouping.run(framework, spec, values, grouping.size, fill)
     result = _into("scatter", out, outputs[0])
     return (result, outputs[1]) if return_arg else result
 
@@ -112,7 +126,10 @@ def gather(x: ArrayT, index: Any, dim: int = 0, *, out: ArrayT | None = None) ->
     values = framework.adopt(x, "gather", "x")
     size = values.shape[axis_of("gather", dim, values.ndim)]
     grouping = of_index("gather", values.shape, index, dim, size, gathers=True)
-    result: ArrayT = _into("gather", out, spread_groups("gather", "x", framework, values, grouping))
+    spec = _spreading("gather", "x")
+    if out is not None and grouping.run_into(framework, spec, values, grouping.items, None, out):
+        return out
+    result: ArrayT = _into("gather", out, grouping.run(framework, spec, values, grouping.items)[0])
     return result
 
 

@@ -131,10 +131,9 @@ def spgemm(
     """
     product = Product((a, b, d, mask), (op_a, op_b), (alpha, beta), top_n, drop_zeros)
     native, framework = product.native, product.framework
-    reads_values = not pattern or top_n is not None or drop_zeros
-    values, dtype = (
-        product.promoted(product.stored_values) if reads_values else ([None] * 3, "bool")
-    )
+    values: list[Array] = [None] * 3
+    if not pattern or top_n is not None or drop_zeros:
+        values, dtype = product.promoted(product.stored_values)
     arguments, workspace, context = (
         product.arguments(values),
         product.workspace(),

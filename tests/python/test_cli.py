@@ -58,7 +58,7 @@ def test_check_fails_on_a_wrong_kernel(capsys, monkeypatch):
     monkeypatch.setattr(edgewise, "gather", lambda x, index: x[index] * 2)
     with pytest.raises(SystemExit):
         main(["check", "--numpy"])
-    assert "gather in float32: the results differ" in capsys.readouterr().out
+    assert "gather by index in float32: the results differ" in capsys.readouterr().out
 
 
 def test_info_names_the_simd_target(capsys):

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import edgewise as ew
 import numpy as np
@@ -133,3 +134,24 @@ def test_groups_own_their_arrays_and_pickle():
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call(np.ones((3, 2)))
+
+
+def test_out_needs_no_second_array():
+    x, index, out = np.ones((3, 1000)), np.arange(2000) % 3, np.zeros((2000, 1000))
+    tracemalloc.start()
+    ew.gather(x, index, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < out.nbytes / 10
+    assert (out == 1).all()
+
+
+def test_out_may_be_the_input_but_not_read_only():
+    x = np.array([1.0, 2.0, 3.0])
+    assert ew.gather(x, [2, 0, 0], out=x).tolist() == [3, 1, 1]
+    assert ew.scatter(x, [1, 1, 0], out=x).tolist() == [1, 4, 0]
+    frozen = np.zeros(3)
+    frozen.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        ew.gather(x, [0, 0, 0], out=frozen)
+    assert not frozen.any()

@@ -116,3 +116,13 @@ def test_bad_input_is_named():
         ew.SpgemmPlan(good, good)(sp.csr_array([[0, 1.0], [0, 0]]), good)
     with pytest.raises(ValueError, match=r"values of b have shape \[2\]"):
         ew.SpgemmPlan(good, good).values(np.ones(1), np.ones(2))
+
+
+@pytest.mark.parametrize("make", [sp.csr_array, sp.csr_matrix])
+def test_the_result_is_a_whole_scipy_matrix(make):
+    a, b = make([[1.0, 2.0]]), make([[0.0, 3.0, 0.0], [4.0, 5.0, 0.0]])
+    first, second = ew.spgemm(a, b), ew.spgemm(b, b, op_a="transpose")
+    first.check_format()
+    assert (type(first), first.shape, second.shape) == (make, (1, 3), (3, 3))
+    assert vars(make(first.toarray())).keys() <= vars(first).keys()
+    assert_array_equal((first @ second).toarray(), a.toarray() @ b.toarray() @ (b.T @ b).toarray())

@@ -16,7 +16,14 @@ from edgewise._torch.autograd import Eager, Transformable
 from edgewise._torch.operators import call_operator
 from edgewise._torch.parts import Piecewise
 from edgewise._torch.rules import rules_for
-from edgewise._torch.state import PLAIN_TYPES, are_plain, is_intercepted, is_traced, is_transformed
+from edgewise._torch.state import (
+    PLAIN_TYPES,
+    are_plain,
+    is_intercepted,
+    is_traced,
+    is_transformed,
+    wants_gradient,
+)
 
 _PLAIN_INDEX_TYPES = (*PLAIN_TYPES, np.ndarray)
 _is_autocasting = torch._C._is_any_autocast_enabled
@@ -95,6 +102,15 @@ class Torch:
 
     def is_concrete(self, arrays: Sequence[Any]) -> bool:
         return not is_traced() and are_plain(arrays)
+
+    def may_overwrite(self, out: Any, inputs: Sequence[Any]) -> bool:
+        if is_traced() or is_transformed() or type(out) not in PLAIN_TYPES:
+            return False
+        if not are_plain([out, *inputs]) or wants_gradient([out, inputs[0]]):
+            return False
+        # PyTorch makes its own checks of a change in place, and notes it for autograd.
+        out[:0].zero_()
+        return True
 
     def dispatch(self, call: Call, operands: tuple[Tensor, ...]) -> Sequence[Tensor]:
         if _is_autocasting():

@@ -2,6 +2,7 @@ import edgewise as ew
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils.flop_counter import FlopCounterMode
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
 LAYOUTS = [torch.sparse_csr, torch.sparse_csc, torch.sparse_coo]
@@ -61,3 +62,9 @@ def test_forward_mode_is_refused(device):
     plan = ew.SpgemmPlan(a, a)
     with pytest.raises(NotImplementedError, match="forward mode"):
         torch.func.jvp(plan.values, (a.values(), a.values()), (a.values(), a.values()))
+
+
+def test_a_pattern_is_not_traced_as_a_constant(device):
+    a = torch.eye(2, device=device).to_sparse_csr()
+    with FlopCounterMode(display=False), pytest.raises(NotImplementedError, match="tracing"):
+        ew.spgemm(a, a, pattern=True)

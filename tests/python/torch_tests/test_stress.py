@@ -33,6 +33,37 @@ def test_threads_get_the_same_bits_from_one_graph(device, name):
         assert_close(result, first, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_64_threads_give_the_bits_of_one(name):
+    function, inputs = OPERATIONS[name]("cpu", 15_000)
+    own = [t.requires_grad_() for t in inputs]
+    upstream, results, usual = torch.rand_like(function(*own)), [], torch.get_num_threads()
+    try:
+        for threads in (1, 64):
+            torch.set_num_threads(threads)
+            ew.clear_cache()
+            out = function(*own)
+            results.append((out, torch.autograd.grad(out, own[0], upstream)))
+    finally:
+        torch.set_num_threads(usual)
+    assert_close(*results, rtol=0, atol=0)
+
+
+def test_threads_share_the_cache_of_raw_indices():
+    # More indices than the cache holds, of one length and size, so that every call compares.
+    indices = np.random.default_rng(0).integers(50, size=(12, 3000))
+    ones = np.ones((3000, 20))
+
+    def is_right(call):
+        if call % 50 == 0:
+            ew.clear_cache()
+        index = indices[call // 3 % 12]
+        return (ew.scatter(ones, index, size=50)[:, 0] == np.bincount(index, minlength=50)).all()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(is_right, range(2000)))
+
+
 class Products(torch.utils.data.Dataset):
     def __init__(self):
         self.matrix = scipy.sparse.random(300, 300, 0.2, "csr", random_state=0)

@@ -1,5 +1,6 @@
 """Every operation under every way that PyTorch has of tracing or transforming a function."""
 
+import edgewise as ew
 import pytest
 import torch
 from operations import OPERATIONS
@@ -128,3 +129,14 @@ def test_inductor_runs_them_all(device):
         rtol=1e-4,
         atol=1e-4,
     )
+
+
+def test_autograd_sees_a_write_to_out(device):
+    x, index = torch.tensor([5.0, 7.0], device=device), torch.tensor([1, 1, 0], device=device)
+    out, weight = torch.ones(3, device=device), torch.ones(3, device=device, requires_grad=True)
+    loss = (out * weight).sum()
+    assert ew.gather(x, index, out=out).tolist() == [7, 7, 5]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    ew.gather(x.requires_grad_(), index, out=out).sum().backward()
+    assert x.grad.tolist() == [1, 2]
