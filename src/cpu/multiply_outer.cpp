@@ -11,10 +11,10 @@ namespace {
 
 class OuterSums {
  public:
-  explicit OuterSums(const Product& work)
+  OuterSums(const Product& work, int threads)
       : work_(work),
         ops_(simd::find_gemm_ops(work.a.dtype)),
-        paired_(work.c.column_stride == 1 ? paired_ops_for(work) : nullptr),
+        paired_(paired_ops_for(work, threads)),
         element_(size_of(accumulator_of(work.a.dtype))),
         across_(ceil_div(work.outer, kSide)),
         blocks_(ceil_div(work.inner, kSide) * across_),
@@ -142,7 +142,7 @@ class OuterSums {
 void multiply_outer(const Product& work, int threads) {
   threads = threads_for(threads, cycles_of(work));
   expect_writes(work.b, work.inner * work.outer);
-  const OuterSums sums(work);
+  const OuterSums sums(work, threads);
   parallel_for(threads, sums.tasks(), [&](int64_t task) { sums.sum(task); });
   if (sums.may_split()) parallel_for(threads, sums.tasks(), [&](int64_t task) { sums.join(task); });
 }

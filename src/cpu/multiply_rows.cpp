@@ -16,10 +16,10 @@ using Factor = Product::Factor;
 /// Multiplies runs of items by some columns of one matrix, which it packs once if that pays.
 class Multiplier {
  public:
-  explicit Multiplier(const Product& work)
+  Multiplier(const Product& work, int threads)
       : work_(work),
         ops_(simd::find_gemm_ops(work.a.dtype)),
-        paired_(work.inner % 2 == 0 ? paired_ops_for(work) : nullptr),
+        paired_(paired_ops_for(work, threads)),
         store_(simd::find_store_rows(work.c.dtype, accumulator_of(work.c.dtype))),
         element_(size_of(accumulator_of(work.a.dtype))),
         // A packed panel of this depth stays in the nearest caches.
@@ -150,7 +150,7 @@ int64_t items_per_task(const Product& work, int threads, int64_t column_tasks) {
 }
 
 void write_products(const Product& work, int threads) {
-  const Multiplier multiplier(work);
+  const Multiplier multiplier(work, threads);
   const int64_t width = multiplier.max_columns();
   const int64_t across = ceil_div(work.outer, width);
   const int64_t length = items_per_task(work, threads, across);
@@ -163,7 +163,7 @@ void write_products(const Product& work, int threads) {
 }
 
 void write_dots(const Product& work, int threads) {
-  const Multiplier multiplier(work);
+  const Multiplier multiplier(work, threads);
   const int64_t width = multiplier.max_columns();
   const int64_t element = multiplier.element_bytes();
   parallel_ranges(threads, work.items, items_per_task(work, threads, 1),
@@ -209,7 +209,7 @@ void scatter_products(const Product& given, int threads) {
     if (given.accumulate) convert_rows(given.c, work.c, work.outer, threads);
   }
 
-  const Multiplier multiplier(work);
+  const Multiplier multiplier(work, threads);
   const int64_t width = multiplier.max_columns();
   const int64_t across = ceil_div(work.outer, width);
   // More blocks balance better, but leave each fewer items to pay for reading a type's matrix.

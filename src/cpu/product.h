@@ -75,11 +75,8 @@ inline bool is_weighted(const Product& work) {
   return work.weight && work.result != Product::Factor::weight;
 }
 
-/// The loops on pairs, if they can read the rows of a as they are stored.
-inline const simd::PairedOps* paired_ops_for(const Product& work) {
-  return work.a.column_stride == 1 && !is_weighted(work) ? simd::find_paired_ops(work.a.dtype)
-                                                         : nullptr;
-}
+/// The loops on pairs, if they suit the product and would lose nothing of it; else null.
+const simd::PairedOps* paired_ops_for(const Product& work, int threads);
 
 /// The columns of a, times the weights if the product has them as an input.
 simd::RowPointers weighted_rows(const Product& work, const simd::GemmOps& ops, const Items& items,

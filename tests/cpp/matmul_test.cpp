@@ -6,14 +6,20 @@ namespace {
 using Factor = Trilinear::Factor;
 
 TEST_P(EveryBackend, TypedProductsMatchReference) {
-  for (int round = 0; round < (on_cpu() ? 240 : 72); ++round) {
+  for (int round = 0; round < (on_cpu() ? 276 : 72); ++round) {
     const auto by = static_cast<Factor>(round % 3);
-    const DType dtype = one_of({DType::f16, DType::bf16, DType::f32, DType::f32, DType::f64});
+    DType dtype = one_of({DType::f16, DType::bf16, DType::f32, DType::f32, DType::f64});
     const bool is_large = round % 24 >= 21;
-    const int64_t inner = is_large ? one_of({130, 270, 530}) : one_of({0, 1, 3, 7, 8, 17, 64});
-    const int64_t outer = is_large ? one_of({70, 530}) : one_of({1, 2, 5, 8, 16, 33, 48, 67, 100});
-    const int64_t items =
-        is_large ? 40 : one_of({0, 1, 30, 30, 200, inner * outer < 600 ? 2600 : 300});
+    int64_t inner = is_large ? one_of({130, 270}) : one_of({0, 1, 3, 7, 8, 17, 64});
+    int64_t outer = is_large ? one_of({70, 530}) : one_of({1, 2, 5, 8, 16, 33, 48, 67, 100});
+    int64_t items = is_large ? 40 : one_of({0, 1, 30, 30, 200, inner * outer < 600 ? 2600 : 300});
+    const bool suits_pairs = round >= 240;
+    if (suits_pairs) {
+      dtype = DType::bf16;
+      inner = one_of({40, 64, 530});
+      outer = one_of({33, 70});
+      items = one_of({150, 301});
+    }
     const std::array<int64_t, 3> sizes = {7, one_of({1, 5}), one_of({1, 50})};
     std::array<std::vector<int64_t>, 3> lists;
     for (int end = 0; end < 3; ++end) {
@@ -34,7 +40,7 @@ TEST_P(EveryBackend, TypedProductsMatchReference) {
     const Tensor weight = array({items});
     const Tensor bias = array({sizes[1], outer});
     Trilinear form{{a, a_target}, {b, Target::dst}, {c, c_target}, {}, {}, below(3) == 0};
-    if (below(2) == 0) form.weight = {weight};
+    if (below(2) == 0 && !suits_pairs) form.weight = {weight};
     if (by == Factor::c && c_target == Target::edge && !form.weight)
       form.bias = {bias, Target::dst};
     const Tensor& out = by == Factor::b ? b : by == Factor::c ? c : weight;
@@ -104,6 +110,28 @@ TEST_P(EveryBackend, SegmentAndGatherProductsTakeStackedMatrices) {
   EXPECT_TRUE(same(sums.values(), {171, 256, 0, 0, 54000, 64800}));
   EXPECT_THAT([&] { gather_mm(a, stacked, {.b = list({0, 7, 1})}, c, {}, context()); },
               throws<std::out_of_range>("gather_mm: idx_b holds 7, outside the range [0, 3)"));
+}
+
+TEST_P(EveryBackend, BFloat16ProductsKeepTheSmallestValues) {
+  constexpr int64_t kRows = 64;
+  constexpr int64_t kWidth = 32;
+  const Groups one_type = Groups::from_offsets(list({0, kRows}), {}, context());
+  const auto filled = [&](const Dims& shape, double value) {
+    return tensor(DType::bf16, shape, std::vector(shape.product(), value));
+  };
+  // Ordinary factors, a subnormal one, and normal ones with a subnormal product.
+  for (const auto& [left, right] :
+       {std::pair(0.5, 4.0), {0x1p-130, 0x1p100}, {0x1p100, 0x1p-130}, {0x1p-66, 0x1p-66}}) {
+    const Tensor a = filled({kRows, kWidth}, left);
+    const Tensor c = blank(DType::bf16, {kRows, kWidth});
+    const Tensor b = blank(DType::bf16, {1, kWidth, kWidth});
+
+    segment_mm(a, filled({1, kWidth, kWidth}, right), one_type, c, {}, context());
+    segment_outer(a, filled({kRows, kWidth}, right), one_type, b, {}, context());
+
+    EXPECT_TRUE(same(c.values(), std::vector(c.size(), kWidth * left * right)));
+    EXPECT_TRUE(same(b.values(), std::vector(b.size(), kRows * left * right)));
+  }
 }
 
 }  // namespace

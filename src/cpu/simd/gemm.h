@@ -63,6 +63,7 @@ GemmOps find_gemm_ops(DType stored);
 
 /// Some CPUs multiply two neighbouring bfloat16 in the time of one float. These loops take such
 /// pairs along the summed axis in place of each element, and so half the depth or half the items.
+/// They take subnormal factors and sums for 0.
 struct PairedOps {
   void (*multiply_rows)(const RowProducts&);
   void (*multiply_outer)(const OuterProducts&);
@@ -71,6 +72,8 @@ struct PairedOps {
                int64_t columns, std::byte* to);
   /// Pairs each two contiguous rows, and an odd last one with zeros, into a dense block.
   void (*pair_rows)(RowPointers rows, int64_t items, int64_t columns, std::byte* to);
+  /// The least magnitude but 0 among contiguous elements, or something huge if there is none.
+  float (*least_magnitude)(const std::byte* values, int64_t count);
 };
 /// Null unless `stored` is bfloat16 and this CPU is one of those.
 const PairedOps* find_paired_ops(DType stored);

@@ -61,9 +61,18 @@ HWY_FLATTEN void pair_rows(RowPointers rows, int64_t items, int64_t columns, std
   }
 }
 
+HWY_FLATTEN float least_magnitude(const std::byte* values, int64_t count) {
+  // Less 1, a zero wraps round to the largest number.
+  std::uint16_t least = 0x7F7E;
+  for (int64_t i = 0; i < count; ++i)
+    least =
+        std::min(least, static_cast<std::uint16_t>((as<BFloat16>(values)[i].bits & 0x7FFF) - 1));
+  return widen(BFloat16{static_cast<std::uint16_t>(least + 1)});
+}
+
 const PairedOps* choose_paired_ops() {
   static constexpr PairedOps kOps{&multiply_rows<float, PairStep>, &multiply_outer<float, PairStep>,
-                                  &pack, &pair_rows};
+                                  &pack, &pair_rows, &least_magnitude};
   return __builtin_cpu_supports("avx512bf16") ? &kOps : nullptr;
 }
 
