@@ -47,7 +47,7 @@ VARIANTS = {
 }
 
 
-def inputs() -> Inputs:
+def inputs(with_largest: bool) -> Inputs:
     """Each graph, its widths, and those at which to try the VARIANTS."""
     yield molecules(2), [17], []
     yield molecules(64), [1000], []
@@ -55,8 +55,7 @@ def inputs() -> Inputs:
     yield grid(400), [1, 3, 17], []
     yield hub(30_000, 300_000), [1, 17, 100], []
     yield graphs.power_law("power law, 2M", 300_000, 2_000_000, 1), [3], []
-    # One thread would only repeat what the smaller graphs show.
-    if _core.default_threads() > 1:
+    if with_largest:
         yield graphs.power_law("power law, 20M", 1_500_000, 20_000_000, 0.7), [1], []
 
 
@@ -68,9 +67,9 @@ def _varied(case: Case, variant: str) -> Case:
 
 
 def _sweep(cases: Family, folder: Path, arrays: Arrays) -> Entries:
-    for data, widths, varied in inputs():
-        if cases in _RARER_FORMS and data.num_edges > 1_000_000:
-            continue
+    # The largest graph takes minutes, and the interface no longer matters at its size.
+    is_usual = arrays.torch and _core.default_threads() > 1
+    for data, widths, varied in inputs(with_largest=is_usual and cases in FAMILIES.values()):
         for width in [1] if cases is spgemm.cases else widths:
             for case in cases(data, width, arrays):
                 yield data.name, width, case

@@ -85,7 +85,7 @@ Result* choose_row_loop(Form form, DType dtype, int64_t columns, const Loop& loo
   return with_source<Result>(form, dtype, [&]<class Source>(std::type_identity<Source> source) {
     using Acc = Accumulator<typename Source::Stored>;
     return with_lanes<Acc>(columns, [&]<class D>(D d) -> Result* {
-      constexpr bool kIsWide = kLanes<D> * sizeof(Acc) >= std::min<int>(32, HWY_MAX_BYTES);
+      constexpr bool kIsWide = kLanes<D> * int64_t{sizeof(Acc)} >= std::min<int>(32, HWY_MAX_BYTES);
       if constexpr (std::is_floating_point_v<Acc> && (kIsStaged<Source> || kIsWide)) {
         return loop(source, d);
       } else {

@@ -54,12 +54,14 @@ HWY_FLATTEN void reduce_whole_rows(const Block& block, Columns columns, Runs run
         StoreU(Reducer::apply(so_far(column), message(d, column)), d, total + column);
       }
       tail = Reducer::apply(tail, message(d, last));
-      ++item;
     };
     const int64_t end = runs.bounds[run + 1] - runs.bounds[0];
     if (!runs.resume && item == end) std::fill_n(total, last, Reducer::template kIdentity<Acc>);
-    if (!runs.resume && item < end) add([&](int64_t) { return identity; });
-    while (item < end) add([&](int64_t column) { return LoadU(d, total + column); });
+    if (!runs.resume && item < end) {
+      add([&](int64_t) { return identity; });
+      ++item;
+    }
+    for (; item < end; ++item) add([&](int64_t column) { return LoadU(d, total + column); });
     StoreU(tail, d, total + last);
   }
 }
