@@ -92,6 +92,8 @@ nb::object make_graph(const Lists& lists, bool wait, const Context& context) {
   return nb::cast(without_gil([&] { return lists.graph(wait, context); }));
 }
 
+constexpr int64_t kMostEdges = 1 << 24;
+
 struct Recent {
   Sizes sizes;
   nb::object graph;
@@ -106,7 +108,6 @@ std::vector<Recent>& recent_graphs() {
 
 void remember(const Recent& used) {
   constexpr std::size_t kMostGraphs = 8;
-  constexpr int64_t kMostEdges = 1 << 24;
   const auto edges_of = [](const Recent& recent) {
     return nb::inst_ptr<Graph>(recent.graph)->num_edges();
   };
@@ -123,9 +124,12 @@ void remember(const Recent& used) {
   recent_graphs().swap(kept);
 }
 
-nb::object find_or_make(const Lists& lists, const Sizes& sizes, const Context& context) {
+nb::object find_or_make(const Lists& lists, const Sizes& sizes, nb::handle earlier,
+                        const Context& context) {
   if (!lists.may_recur()) return make_graph(lists, false, context);
-  for (const Recent& recent : std::vector(recent_graphs())) {
+  std::vector<Recent> candidates = recent_graphs();
+  if (nb::isinstance<Graph>(earlier)) candidates.push_back({sizes, nb::borrow(earlier)});
+  for (const Recent& recent : candidates) {
     const Graph& graph = *nb::inst_ptr<Graph>(recent.graph);
     if (recent.sizes == sizes && without_gil([&] { return lists.made(graph, context); })) {
       remember(recent);
@@ -158,10 +162,15 @@ void bind_graphs(nb::module_& module) {
                               const Sizes& sizes, nb::handle where) {
     return make_graph({function, kind, names, arrays, sizes}, true, context_of(where));
   });
-  module.def("find_or_make", [](Text function, Text kind, Text names, const nb::tuple& arrays,
-                                const Sizes& sizes, nb::handle where) {
-    return find_or_make({function, kind, names, arrays, sizes}, sizes, context_of(where));
-  });
+  module.def(
+      "find_or_make",
+      [](Text function, Text kind, Text names, const nb::tuple& arrays, const Sizes& sizes,
+         nb::handle where, nb::handle earlier) {
+        return find_or_make({function, kind, names, arrays, sizes}, sizes, earlier,
+                            context_of(where));
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.attr("MOST_CACHED_EDGES") = kMostEdges;
   module.def("clear_cache", [] { std::vector<Recent>().swap(recent_graphs()); });
   module.def("ends_of", &ends_of);
 

@@ -6,22 +6,31 @@ class Graph:
     def sizes(self) -> tuple[int, int, int, int]: ...
     def prepare(self, context: Any, /) -> None: ...
 
-class GraphMaker(Protocol):
-    def __call__(
-        self,
-        function: str,
-        kind: str,
-        names: str,
-        indices: tuple[Any, ...],
-        sizes: tuple[int | None, ...],
-        context: Any,
-        /,
-    ) -> Graph: ...
-
 #: Waits for a GPU's check of the indices.
-make_graph: GraphMaker
-#: Does not wait, and reuses a recent graph whose indices have the same contents.
-find_or_make: GraphMaker
+def make_graph(
+    function: str,
+    kind: str,
+    names: str,
+    indices: tuple[Any, ...],
+    sizes: tuple[int | None, ...],
+    context: Any,
+    /,
+) -> Graph: ...
+
+#: Does not wait. Reuses a recent graph, or an `earlier` one of the same sizes, whose indices have
+#: the same contents.
+def find_or_make(
+    function: str,
+    kind: str,
+    names: str,
+    indices: tuple[Any, ...],
+    sizes: tuple[int | None, ...],
+    context: Any,
+    earlier: Graph | None,
+    /,
+) -> Graph: ...
+
+MOST_CACHED_EDGES: int
 
 def clear_cache() -> None: ...
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from edgewise import _core
 from edgewise._arrays import NUMPY, Array, Parts, Shape, framework_of, is_tensor, moved
 from edgewise._graph import Graph
 from edgewise._groups import Groups
@@ -53,6 +54,11 @@ class Flat(NamedTuple):
         return Parts(parts) if is_read_in_place else framework.concatenate(parts)
 
 
+def _is_at_hand(indices: Sequence[Array]) -> bool:
+    framework = framework_of(indices[0])
+    return framework.is_on_host(indices[0]) and framework.is_concrete(indices)
+
+
 class Structure:
     """Edge lists by type. Unless it owns them, their contents are checked at every call."""
 
@@ -64,6 +70,8 @@ class Structure:
         self.edge_types = tuple(lists)
         self._owns = owns
         self._flats: dict[tuple[EdgeType, ...], Flat] = {}
+        #: The last graph too large for the shared cache, with its edge types.
+        self._large: tuple[Any, _core.Graph | None] = (None, None)
         names = [name for _, name, _ in lists]
         unique = {key[1]: key for key in lists if names.count(key[1]) == 1}
         self._edge_keys: dict[Any, EdgeType] = {**unique, **{key: key for key in lists}}
@@ -142,6 +150,9 @@ class Structure:
             if len(self._flats) > 4 * len(self.edge_types):
                 self._flats = {}
             self._flats[key] = flat
+        elif flat.plan.sizes[3] > _core.MOST_CACHED_EDGES and _is_at_hand(flat.plan.indices):
+            known, earlier = self._large
+            self._large = key, flat.plan.build("HeteroGraph", earlier if known == key else None)
         return flat
 
     def _flatten(self, edge_types: tuple[EdgeType, ...]) -> Flat:

@@ -33,13 +33,16 @@ class Plan:
             return self
         return Plan(self.kind, self.names, indices, self.sizes)
 
-    def build(self, function: str) -> _core.Graph:
-        """The native graph. Indices on a GPU are checked there, without waiting."""
+    def build(self, function: str, earlier: _core.Graph | None = None) -> _core.Graph:
+        """The native graph. Indices on a GPU are checked there, without waiting.
+
+        An `earlier` graph of the same sizes is reused if it has the same indices.
+        """
         if self.native is None:
             indices = self.indices
             context = framework_of(indices[0]).context(indices[0])
             self.native = _core.find_or_make(
-                function, self.kind, self.names, indices, self.sizes, context
+                function, self.kind, self.names, indices, self.sizes, context, earlier
             )
         return self.native
 

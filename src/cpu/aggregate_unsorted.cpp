@@ -171,10 +171,13 @@ void aggregate_panel(const Aggregation& work, const std::vector<Chunk>& chunks, 
 
 void aggregate_unsorted(const Aggregation& work, int threads) {
   const std::vector<Chunk> chunks = chunks_of(work, threads);
-  if (work.width() <= narrow_panel_width(work)) return aggregate_panel(work, chunks, threads);
+  // Too few columns to transpose in vectors are read where they lie, one by one.
+  const int64_t width =
+      work.width() < 4 && lies_in_columns(work.terms.lhs, work) ? 1 : narrow_panel_width(work);
+  if (work.width() <= width) return aggregate_panel(work, chunks, threads);
 
   std::vector<Aggregation> panels;
-  for_each_panel(work, narrow_panel_width(work), [&](Aggregation& panel, int64_t) {
+  for_each_panel(work, width, [&](Aggregation& panel, int64_t) {
     if (!panels.empty()) panel.counts = nullptr;
     panels.push_back(panel);
   });

@@ -57,7 +57,7 @@ void copy_rows(const EdgeMap& work, int threads) {
   const int64_t most = std::clamp<int64_t>(4 * kStageBytes / bytes, 1, kMaxBlockItems);
   for_each_block(work, most, threads, [&](int64_t begin, int64_t items, Workspace& space) {
     copy(messages.locate(lhs, begin, items, space.rows[0]), bytes, items, output_of(work, begin),
-         work.out.row_stride * element);
+         work.out.row_stride * element, messages.is_scattered(begin, items));
   });
 }
 

@@ -52,6 +52,9 @@ class Messages {
   /// The items' ids, with one more readable after them.
   const Index* ids(int64_t begin, int64_t items, Workspace& space) const;
 
+  /// Whether a few of the items read rows that lie far apart.
+  [[nodiscard]] bool is_scattered(int64_t begin, int64_t items) const;
+
   simd::RowPointers locate(const Table& table, int64_t begin, int64_t items,
                            Workspace::RowList& rows) const;
 
@@ -64,8 +67,6 @@ class Messages {
                         std::byte* buffer) const;
   [[nodiscard]] simd::Scalars ones() const;
   [[nodiscard]] bool is_scalar(const Table& table) const;
-  /// Whether a few of the items read rows that lie far apart.
-  [[nodiscard]] bool is_scattered(int64_t begin, int64_t items) const;
   simd::RowPointers rows_of(const std::byte* dense, int64_t items, Workspace::RowList& rows) const;
 
   const Work& work_;

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import reference
 import scipy.sparse
+from edgewise import _core
+from edgewise._hetero import Structure
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -182,3 +184,19 @@ H = ew.HeteroGraph({("a", "r", "b"): ([0], [1]), ("b", "r", "b"): ([1], [1])})
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_borrowed_edges_too_many_for_the_cache_are_sorted_once(monkeypatch):
+    monkeypatch.setattr(_core, "MOST_CACHED_EDGES", 2)
+    src, dst = np.array([0, 1, 2]), np.array([1, 1, 0])
+    structure = Structure({("n", "to", "n"): (src, dst)}, {"n": 3}, owns=False)
+
+    def native():
+        ew.clear_cache()
+        return structure.flat(structure.edge_types).plan.native
+
+    first = native()
+    assert first is not None
+    assert native() is first
+    dst[0] = 2
+    assert native() is not first

@@ -162,7 +162,7 @@ StoreRows* find_store_rows(DType stored, DType dense);
 
 /// Copies contiguous rows bit for bit.
 using CopyRows = void(RowPointers rows, int64_t bytes, int64_t items, std::byte* out,
-                      int64_t pitch_bytes);
+                      int64_t pitch_bytes, bool prefetches);
 CopyRows* find_copy_rows();
 
 /// Copies the rows at base + index[i] * pitch_bytes to a dense block.

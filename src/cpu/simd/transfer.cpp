@@ -92,11 +92,11 @@ HWY_FLATTEN void store_rows(const std::byte* dense, Window window, int64_t items
 }
 
 HWY_FLATTEN void copy_rows(RowPointers rows, int64_t bytes, int64_t items, std::byte* out,
-                           int64_t pitch_bytes) {
+                           int64_t pitch_bytes, bool prefetches) {
+  const int64_t prefetched = prefetches ? std::min<int64_t>(bytes, 256) : 0;
   const auto for_each_row = [&](const auto& copy) {
     for (int64_t item = 0; item < items; ++item) {
-      for (int64_t i = 0; i < std::min<int64_t>(bytes, 256); i += 64)
-        prefetch_far(rows[item + kLookahead] + i);
+      for (int64_t i = 0; i < prefetched; i += 64) prefetch_far(rows[item + kLookahead] + i);
       copy(as<std::uint8_t>(rows[item]), as<std::uint8_t>(out) + (item * pitch_bytes));
     }
   };
