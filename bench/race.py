@@ -41,6 +41,8 @@ def main() -> None:
             if not re.search(args.only, label):
                 continue
             if add_peers:
+                # Cases that vary one another share their peers.
+                case = dataclasses.replace(case, peers=dict(case.peers))
                 add_peers(case)
             if not case.peers:
                 continue

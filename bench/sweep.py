@@ -1,4 +1,4 @@
-"""Every family on graphs, widths and layouts that nothing was tuned to."""
+"""Every family on awkward graphs, widths, dtypes and layouts."""
 
 import dataclasses
 import functools
@@ -72,13 +72,12 @@ def _sweep(cases: Family, folder: Path, arrays: Arrays) -> Entries:
     for data, widths, varied in inputs(with_largest=is_usual and cases in FAMILIES.values()):
         for width in [1] if cases is spgemm.cases else widths:
             for case in cases(data, width, arrays):
+                yield data.name, width, case
                 # Rounding makes ties, and each library shares the gradient of a tie differently.
                 ties = case.gradients and "max" in case.operation
-                varies = arrays.torch and width in varied and not ties and cases not in _RARER_FORMS
-                others = [(name, _varied(case, name)) for name in VARIANTS if varies]
-                yield data.name, width, case
-                for name, other in others:
-                    yield f"{data.name}, {name}", width, other
+                if arrays.torch and width in varied and not ties and cases not in _RARER_FORMS:
+                    for variant in VARIANTS:
+                        yield f"{data.name}, {variant}", width, _varied(case, variant)
 
 
 _RARER_FORMS = (forms.scatter_cases, forms.matmul_cases)
