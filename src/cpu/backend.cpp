@@ -46,7 +46,10 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] bool prefers_unsorted(const Work& work) const override {
-    return work.width() <= narrow_panel_width(work) || lies_in_columns(work.terms.lhs, work);
+    // A table that the items share is better packed, which only the sorted walk does.
+    const Table& lhs = work.terms.lhs;
+    return work.width() <= narrow_panel_width(work) ||
+           (lhs.rows == work.items && lies_in_columns(lhs, work));
   }
 
   void aggregate(Site site, const Aggregation& work) const override {
