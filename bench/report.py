@@ -152,7 +152,7 @@ def by_growth(results: list[Result]) -> str:
         for name, own in grouped(results, "operation").items()
     ]
     return table(
-        "Operation, Growth in time, Growth in scratch, Largest serial share, Speed-up on 64 threads",
+        "Operation, Growth in time, Growth in scratch, Top serial share, Speed-up on 64 threads",
         rows,
     )
 
