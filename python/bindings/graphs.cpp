@@ -31,6 +31,8 @@ class Lists {
     }
   }
 
+  [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+
   [[nodiscard]] Graph graph(bool wait, const Context& context) const {
     std::array<std::optional<Groups>, kListed> groups;
     for (std::size_t slot = 0; slot < kListed; ++slot) {
@@ -124,9 +126,9 @@ void remember(const Recent& used) {
   recent_graphs().swap(kept);
 }
 
-nb::object find_or_make(const Lists& lists, const Sizes& sizes, nb::handle earlier,
-                        const Context& context) {
+nb::object find_or_make(const Lists& lists, nb::handle earlier, const Context& context) {
   if (!lists.may_recur()) return make_graph(lists, false, context);
+  const Sizes& sizes = lists.sizes();
   std::vector<Recent> candidates = recent_graphs();
   if (nb::isinstance<Graph>(earlier)) candidates.push_back({sizes, nb::borrow(earlier)});
   for (const Recent& recent : candidates) {
@@ -166,8 +168,7 @@ void bind_graphs(nb::module_& module) {
       "find_or_make",
       [](Text function, Text kind, Text names, const nb::tuple& arrays, const Sizes& sizes,
          nb::handle where, nb::handle earlier) {
-        return find_or_make({function, kind, names, arrays, sizes}, sizes, earlier,
-                            context_of(where));
+        return find_or_make({function, kind, names, arrays, sizes}, earlier, context_of(where));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.attr("MOST_CACHED_EDGES") = kMostEdges;
